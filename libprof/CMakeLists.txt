@@ -1,0 +1,63 @@
+find_package(Threads REQUIRED)
+find_path(PROTOZERO_INCLUDE_DIR protozero/pbf_writer.hpp REQUIRED)
+find_library(ZSTD_STATIC_LIBRARY libzstd.a REQUIRED)
+
+# Everything but the entry points, so that unit tests can link it.
+add_library(prof_recorder STATIC
+  base/environment.cc
+  base/error.cc
+  base/identity.cc
+  base/log.cc
+  base/platform.cc
+  base/worker.cc
+  cupti/activity_buffers.cc
+  cupti/activity_kinds.cc
+  cupti/clock_map.cc
+  cupti/cuda_tracer.cc
+  cupti/cupti_api.cc
+  cupti/cupti_search.cc
+  cupti/driver.cc
+  cupti/record_decoder.cc
+  cupti/record_walk.cc
+  cupti/resource_records.cc
+  host/nvtx_attributes.cc
+  host/nvtx_hooks.cc
+  host/nvtx_names.cc
+  host/nvtx_source.cc
+  host/nvtx_thread.cc
+  host/range_matcher.cc
+  record/buffer_chain.cc
+  record/buffer_pool.cc
+  record/chunk_encoder.cc
+  record/chunk_writer.cc
+  record/logbook.cc
+  record/output_path.cc
+  record/trace_file.cc
+  record/writer_thread.cc
+  session/print_stats.cc
+  session/session.cc
+  session/settings.cc)
+target_include_directories(prof_recorder SYSTEM PUBLIC ${PROTOZERO_INCLUDE_DIR} ${ZSTD_INCLUDE_DIR})
+target_compile_definitions(prof_recorder PUBLIC NVTX_NO_IMPL)
+target_link_libraries(prof_recorder
+  PUBLIC prof_shared_definitions prof_cuda_headers
+  PRIVATE ${ZSTD_STATIC_LIBRARY} Threads::Threads ${CMAKE_DL_LIBS})
+
+add_library(prof_library SHARED
+  attach/c_api.cc
+  attach/injection.cc
+  attach/injection_variables.cc
+  attach/process.cc)
+add_library(prof::prof ALIAS prof_library)
+set_target_properties(prof_library PROPERTIES
+  OUTPUT_NAME prof
+  LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib
+  LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
+target_include_directories(prof_library PUBLIC include)
+target_link_libraries(prof_library PRIVATE prof_recorder)
+# The host has its own libstdc++ and zstd, of any version. nodelete: our threads and CUPTI's
+# callbacks outlive a dlclose(). now: lazy binding would take the loader's lock at any moment.
+target_link_options(prof_library PRIVATE
+  -static-libstdc++ -static-libgcc
+  LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map
+  LINKER:--gc-sections,--no-undefined,--as-needed,-z,nodelete,-z,now)

@@ -1,0 +1,54 @@
+#include "libprof/base/platform.h"
+
+#include <dlfcn.h>
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <array>
+#include <climits>
+#include <cstdlib>
+
+namespace prof {
+namespace {
+
+std::string KernelRelease() {
+  std::array<char, 256> text{};
+  const int fd = open("/proc/sys/kernel/osrelease", O_RDONLY | O_CLOEXEC);
+  if (fd < 0) return "";
+  const ssize_t size = read(fd, text.data(), text.size());
+  close(fd);
+  return size > 0 ? std::string(text.data(), size) : "";
+}
+
+}  // namespace
+
+std::optional<std::string> Wsl2Sign() {
+  for (const char* path : {"/dev/dxg", "/run/WSL"}) {
+    if (access(path, F_OK) == 0) return std::string(path) + " exists";
+  }
+  // A bare "microsoft" also matches cloud kernels.
+  const std::string release = KernelRelease();
+  for (const char* word : {"WSL2", "microsoft-standard"}) {
+    if (release.find(word) != std::string::npos) return std::string("the kernel is named ") + word;
+  }
+  return std::nullopt;
+}
+
+// CUPTI reads CLOCK_REALTIME, which is slewed with CLOCK_MONOTONIC, except on WSL.
+clockid_t TraceClock() { return Wsl2Sign() ? CLOCK_MONOTONIC_RAW : CLOCK_MONOTONIC; }
+
+std::string ObjectPath(const void* address) {
+  Dl_info info{};
+  std::array<char, PATH_MAX> path{};
+  if (dladdr(address, &info) == 0 || realpath(info.dli_fname, path.data()) == nullptr) return "";
+  return path.data();
+}
+
+std::string FolderOf(const std::string& path) {
+  const size_t slash = path.rfind('/');
+  return slash == std::string::npos ? "." : path.substr(0, slash);
+}
+
+std::string FileNameOf(const std::string& path) { return path.substr(path.rfind('/') + 1); }
+
+}  // namespace prof

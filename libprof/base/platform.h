@@ -1,0 +1,22 @@
+#pragma once
+
+#include <ctime>
+#include <optional>
+#include <string>
+
+namespace prof {
+
+// Returns the sign by which this machine is known to be WSL2, or nothing.
+std::optional<std::string> Wsl2Sign();
+
+// The clock of the trace's time axis. It never steps, and ticks at the rate of CUPTI's clock.
+clockid_t TraceClock();
+
+// The absolute path of the loaded object that holds `address`, or "".
+std::string ObjectPath(const void* address);
+
+// Everything before the last slash, and everything after it.
+std::string FolderOf(const std::string& path);
+std::string FileNameOf(const std::string& path);
+
+}  // namespace prof

@@ -1,0 +1,117 @@
+#include "libprof/base/worker.h"
+
+#include <pthread.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <chrono>
+#include <csignal>
+#include <cstdlib>
+
+#include "libprof/base/clock.h"
+#include "libprof/base/guard.h"
+
+namespace prof {
+namespace {
+
+constexpr size_t kMaxQueuedTasks = 64;
+
+std::atomic<nlink_t> running_workers = 0;
+
+int StartThread(void* (*body)(void*), void* argument) {
+  sigset_t all;
+  sigset_t previous;
+  sigfillset(&all);
+  pthread_sigmask(SIG_SETMASK, &all, &previous);
+  pthread_t thread{};
+  const int error = pthread_create(&thread, nullptr, body, argument);
+  pthread_sigmask(SIG_SETMASK, &previous, nullptr);
+  if (error == 0) pthread_detach(thread);
+  return error;
+}
+
+// A process whose main thread called pthread_exit() ends with its last thread, which ours never
+// reach. This opens no file, so that it cannot take a descriptor that the host expects.
+void ExitIfHostHasEnded() {
+  constexpr nlink_t kLinksOfFolderAndMainThread = 3;
+  static std::atomic<bool> exiting = false;
+  char ignored = 0;
+  struct stat tasks {};
+  const bool main_has_ended = readlink("/proc/self/exe", &ignored, 1) < 0 && errno == ENOENT;
+  if (!main_has_ended || stat("/proc/self/task", &tasks) != 0) return;
+  if (tasks.st_nlink != kLinksOfFolderAndMainThread + running_workers) return;
+  // On a new thread, because the exit handlers wait for this one.
+  if (!exiting.exchange(true)) StartThread([](void*) -> void* { std::exit(0); }, nullptr);
+}
+
+}  // namespace
+
+Worker::Worker() { sem_init(&doorbell_, 0, 0); }
+
+MaybeError Worker::Start(const char* name, int64_t period_ns, Job job) {
+  name_ = name;
+  period_ns_ = period_ns;
+  job_ = std::move(job);
+  const auto body = [](void* worker) -> void* {
+    static_cast<Worker*>(worker)->Run();
+    return nullptr;
+  };
+  if (const int error = StartThread(body, this)) {
+    return Error{Error::Code::kSystem, "cannot start a thread: " + ErrnoText(error)};
+  }
+  return std::nullopt;
+}
+
+void Worker::Wake() noexcept {
+  if (!woken_.exchange(true)) sem_post(&doorbell_);
+}
+
+bool Worker::Call(std::function<void()> task, int64_t timeout_ns) {
+  std::unique_lock lock(mutex_);
+  if (tasks_.size() >= kMaxQueuedTasks) return false;
+  tasks_.push_back(std::move(task));
+  const uint64_t ticket = ++submitted_;
+  Wake();
+  if (finished_ < overdue_) return false;
+  const bool finished = finished_changed_.wait_for(lock, std::chrono::nanoseconds(timeout_ns),
+                                                   [&] { return finished_ >= ticket; });
+  // A short wait that runs out says little about the thread.
+  if (!finished && timeout_ns > kSecondNs) overdue_ = ticket;
+  return finished;
+}
+
+void Worker::ForgetAllAfterFork() { running_workers = 0; }
+
+void Worker::Run() {
+  ++running_workers;
+  pthread_setname_np(pthread_self(), name_);
+  int64_t deadline_ns = MonotonicNs() + period_ns_;
+  while (true) {
+    const timespec deadline = ToTimespec(deadline_ns);
+    sem_clockwait(&doorbell_, CLOCK_MONOTONIC, &deadline);
+    woken_.exchange(false);
+    RunTasks();
+    const int64_t now_ns = MonotonicNs();
+    const bool due = now_ns >= deadline_ns;
+    if (due) {
+      deadline_ns = now_ns + period_ns_;
+      ExitIfHostHasEnded();
+    }
+    Guarded([&] { job_(due); });
+  }
+}
+
+void Worker::RunTasks() {
+  std::unique_lock lock(mutex_);
+  while (!tasks_.empty()) {
+    const std::function<void()> task = std::move(tasks_.front());
+    tasks_.pop_front();
+    lock.unlock();
+    Guarded(task);
+    lock.lock();
+    ++finished_;
+    finished_changed_.notify_all();
+  }
+}
+
+}  // namespace prof

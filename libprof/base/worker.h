@@ -1,0 +1,55 @@
+#pragma once
+
+#include <semaphore.h>
+
+#include <atomic>
+#include <condition_variable>
+#include <cstdint>
+#include <deque>
+#include <functional>
+#include <mutex>
+
+#include "libprof/base/error.h"
+
+namespace prof {
+
+// A background thread that takes no signals, runs a job periodically, and does work for callers who
+// must not wait long. It runs until the process ends, so a started Worker is never destroyed.
+class Worker {
+ public:
+  // `due` is true once a period, and false when the job runs early because of Wake().
+  using Job = std::function<void(bool due)>;
+
+  Worker();
+
+  MaybeError Start(const char* name, int64_t period_ns, Job job);
+
+  // Never blocks or allocates.
+  void Wake() noexcept;
+
+  // Runs `task` on the thread, and returns whether it finished in time. It may still run later, so
+  // it must not refer to the caller's stack. Does not wait again behind a task that is overdue.
+  bool Call(std::function<void()> task, int64_t timeout_ns);
+
+  // The parent's threads do not exist in a forked child.
+  static void ForgetAllAfterFork();
+
+ private:
+  void Run();
+  void RunTasks();
+
+  const char* name_ = "";
+  int64_t period_ns_ = 0;
+  Job job_;
+  sem_t doorbell_{};
+  std::atomic<bool> woken_ = false;
+
+  std::mutex mutex_;
+  std::condition_variable finished_changed_;
+  std::deque<std::function<void()>> tasks_;
+  uint64_t submitted_ = 0;
+  uint64_t finished_ = 0;
+  uint64_t overdue_ = 0;
+};
+
+}  // namespace prof

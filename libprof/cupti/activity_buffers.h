@@ -1,0 +1,53 @@
+#pragma once
+
+#include <atomic>
+
+#include "libprof/cupti/cupti_api.h"
+#include "libprof/cupti/record_decoder.h"
+#include "libprof/record/buffer_pool.h"
+#include "libprof/record/event_source.h"
+#include "libprof/record/inbox.h"
+
+namespace prof {
+
+// Lends buffers to CUPTI and carries the filled ones to the writer. The callbacks take no lock.
+// Never destroyed, because CUPTI may call at any time.
+class ActivityBuffers : public EventSource {
+ public:
+  // `api` need not be loaded until Register().
+  ActivityBuffers(const CuptiApi& api, BufferPool& pool, Logbook& logbook)
+      : api_(api), pool_(pool), logbook_(logbook), decoder_(api, logbook) {}
+
+  // Once per process, before any activity is enabled.
+  MaybeError Register();
+
+  // Whether CUPTI holds any of our buffers.
+  bool AnyLent() const { return lent_ > 0; }
+
+  // Adds CUPTI's own count of dropped records to the losses.
+  void CountDropped();
+
+  // CUPTI has finalised itself.
+  void MarkCuptiGone() { cupti_gone_ = true; }
+
+  // The process is exiting and CUPTI's destructors are next: read no more of its buffers.
+  void Retire() { retired_ = true; }
+
+  void Drain(ChunkWriter& writer) override;
+
+ private:
+  static void CUPTIAPI OnRequested(uint8_t** data, size_t* size, size_t* max_records) noexcept;
+  static void CUPTIAPI OnCompleted(CUcontext, uint32_t, uint8_t* data, size_t,
+                                   size_t valid_bytes) noexcept;
+
+  const CuptiApi& api_;
+  BufferPool& pool_;
+  Logbook& logbook_;
+  Inbox<Buffer> filled_;
+  std::atomic<int> lent_ = 0;
+  std::atomic<bool> cupti_gone_ = false;
+  std::atomic<bool> retired_ = false;
+  RecordDecoder decoder_;
+};
+
+}  // namespace prof

@@ -1,0 +1,94 @@
+#include "libprof/cupti/activity_kinds.h"
+
+#include <array>
+#include <utility>
+
+namespace prof {
+
+struct ActivityKinds::Kind {
+  CUpti_ActivityKind activity;
+  const char* name;
+  // kUnknown for a resource.
+  wire::EventKind event;
+  bool essential = false;
+};
+
+MaybeError ActivityKinds::Enable(const Options& options, bool driver_is_up) {
+  using wire::EventKind;
+  std::vector<Kind> kinds = {
+      {CUPTI_ACTIVITY_KIND_DEVICE, "devices", EventKind::kUnknown},
+      {CUPTI_ACTIVITY_KIND_CONTEXT, "contexts", EventKind::kUnknown},
+      {CUPTI_ACTIVITY_KIND_RUNTIME, "runtime calls", EventKind::kApi, true},
+      {CUPTI_ACTIVITY_KIND_DRIVER, "driver calls", EventKind::kApi, true},
+      {CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, "kernels", EventKind::kKernel, true},
+      {CUPTI_ACTIVITY_KIND_MEMCPY, "copies", EventKind::kMemcpy, true},
+      {CUPTI_ACTIVITY_KIND_MEMCPY2, "peer copies", EventKind::kMemcpy},
+      {CUPTI_ACTIVITY_KIND_MEMSET, "memsets", EventKind::kMemset},
+      {CUPTI_ACTIVITY_KIND_SYNCHRONIZATION, "synchronisation", EventKind::kSync},
+      {CUPTI_ACTIVITY_KIND_OVERHEAD, "overhead", EventKind::kOverhead},
+  };
+  if (options.cuda_memory_usage) {
+    kinds.push_back({CUPTI_ACTIVITY_KIND_MEMORY2, "allocations", EventKind::kAllocation});
+  }
+  if (options.whole_graphs) {
+    kinds.push_back({CUPTI_ACTIVITY_KIND_GRAPH_TRACE, "whole graphs", EventKind::kGraph});
+  }
+
+  std::vector<EventKind> collected;
+  for (const Kind& kind : kinds) {
+    MaybeError error = EnableOne(kind, driver_is_up && kind.event == EventKind::kUnknown);
+    if (error && kind.essential) {
+      DisableAll();
+      return error;
+    }
+    if (error) logbook_.Fail(error->message + "; the rest is recorded");
+    if (!error && kind.event != EventKind::kUnknown) collected.push_back(kind.event);
+    if (!error && kind.event == EventKind::kAllocation) collected.push_back(EventKind::kFree);
+  }
+  for (const EventKind kind : collected) logbook_.AddKind(kind);
+  if (driver_is_up) EnableMigrations();
+  return std::nullopt;
+}
+
+void ActivityKinds::EnableMigrations() {
+  if (const std::lock_guard lock(mutex_); enabled_.empty()) return;
+  constexpr auto kScope = CUPTI_ACTIVITY_UNIFIED_MEMORY_COUNTER_SCOPE_PROCESS_ALL_DEVICES;
+  std::array<CUpti_ActivityUnifiedMemoryCounterConfig, 3> counters = {{
+      {kScope, CUPTI_ACTIVITY_UNIFIED_MEMORY_COUNTER_KIND_BYTES_TRANSFER_HTOD, 0, 1},
+      {kScope, CUPTI_ACTIVITY_UNIFIED_MEMORY_COUNTER_KIND_BYTES_TRANSFER_DTOH, 0, 1},
+      {kScope, CUPTI_ACTIVITY_UNIFIED_MEMORY_COUNTER_KIND_BYTES_TRANSFER_DTOD, 0, 1},
+  }};
+  // Many platforms have no such counters, and most programs no unified memory, so this is a note.
+  const CUptiResult result =
+      api_.cuptiActivityConfigureUnifiedMemoryCounter(counters.data(), counters.size());
+  const Kind kind{CUPTI_ACTIVITY_KIND_UNIFIED_MEMORY_COUNTER, "unified-memory migrations",
+                  wire::EventKind::kMemcpy};
+  if (result != CUPTI_SUCCESS) {
+    logbook_.Note(api_.Describe(std::string("configuring ") + kind.name, result));
+  } else if (const MaybeError error = EnableOne(kind, /*dump=*/false)) {
+    logbook_.Note(error->message);
+  }
+}
+
+MaybeError ActivityKinds::EnableOne(const Kind& kind, bool dump) {
+  const CUptiResult result = dump && api_.cuptiActivityEnableAndDump != nullptr
+                                 ? api_.cuptiActivityEnableAndDump(kind.activity)
+                                 : api_.cuptiActivityEnable(kind.activity);
+  if (result != CUPTI_SUCCESS) {
+    return Error{Error::Code::kSystem, api_.Describe(std::string("tracing ") + kind.name, result)};
+  }
+  const std::lock_guard lock(mutex_);
+  enabled_.push_back(kind.activity);
+  return std::nullopt;
+}
+
+void ActivityKinds::DisableAll() {
+  std::unique_lock lock(mutex_);
+  const std::vector<CUpti_ActivityKind> enabled = std::exchange(enabled_, {});
+  lock.unlock();
+  for (auto kind = enabled.rbegin(); kind != enabled.rend(); ++kind) {
+    api_.cuptiActivityDisable(*kind);
+  }
+}
+
+}  // namespace prof

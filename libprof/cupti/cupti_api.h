@@ -1,0 +1,59 @@
+#pragma once
+
+#include <cupti.h>
+
+#include <cstdint>
+#include <string>
+
+#include "libprof/base/error.h"
+
+namespace prof {
+
+// Values of cuptiGetVersion() at which something that we use appeared.
+inline constexpr uint32_t kCupti12_0 = 18;
+inline constexpr uint32_t kCupti12_4 = 22;
+inline constexpr uint32_t kCupti12_8 = 26;
+
+#define PROF_CUPTI_REQUIRED(X)                  \
+  X(cuptiActivityConfigureUnifiedMemoryCounter) \
+  X(cuptiActivityDisable)                       \
+  X(cuptiActivityEnable)                        \
+  X(cuptiActivityFlushAll)                      \
+  X(cuptiActivityGetNextRecord)                 \
+  X(cuptiActivityGetNumDroppedRecords)          \
+  X(cuptiActivityRegisterCallbacks)             \
+  X(cuptiActivitySetAttribute)                  \
+  X(cuptiEnableCallback)                        \
+  X(cuptiGetCallbackName)                       \
+  X(cuptiGetResultString)                       \
+  X(cuptiGetTimestamp)                          \
+  X(cuptiGetVersion)                            \
+  X(cuptiSetThreadIdType)                       \
+  X(cuptiSubscribe)                             \
+  X(cuptiUnsubscribe)
+
+// Null in older releases.
+#define PROF_CUPTI_OPTIONAL(X)  \
+  X(cuptiActivityEnableAndDump) \
+  X(cuptiSubscribe_v2)
+
+// Every CUPTI function that we call, found at run time. The library is never closed.
+struct CuptiApi {
+  // Call only once the driver has called in: some releases crash without one. `chosen` is the
+  // `cupti` option.
+  MaybeError Load(const std::string& chosen, uint32_t driver_version);
+
+  // As "cuptiSubscribe failed with CUPTI_ERROR_NOT_INITIALIZED (15)".
+  std::string Describe(const std::string& call, CUptiResult result) const;
+
+  uint32_t version = 0;
+  std::string path;
+
+// NOLINTNEXTLINE(bugprone-macro-parentheses): declares a member.
+#define PROF_DECLARE(name) decltype(&::name) name = nullptr;
+  PROF_CUPTI_REQUIRED(PROF_DECLARE)
+  PROF_CUPTI_OPTIONAL(PROF_DECLARE)
+#undef PROF_DECLARE
+};
+
+}  // namespace prof

@@ -1,0 +1,313 @@
+#include "libprof/cupti/record_decoder.h"
+
+#include <climits>
+#include <cstring>
+
+#include "libprof/base/clock.h"
+#include "libprof/cupti/record_walk.h"
+#include "libprof/cupti/resource_records.h"
+#include "proto/time_limits.h"
+
+namespace prof {
+namespace {
+
+using Field = wire::Shape;
+
+constexpr size_t kMaxSymbolBytes = size_t{256} << 10;
+constexpr uint32_t kNotApplicable = 0xFFFFFFFF;
+
+// For the enums that trace.proto numbers as CUPTI does. A value from a newer CUPTI is unknown.
+template <typename Enum>
+Enum Known(uint32_t value, Enum last) {
+  return value <= static_cast<uint32_t>(last) ? static_cast<Enum>(value) : Enum::kUnknown;
+}
+
+wire::MemoryKind MemoryKindOf(uint32_t kind) { return Known(kind, wire::MemoryKind::kManagedStatic); }
+
+wire::OverheadKind OverheadKindOf(CUpti_ActivityOverheadKind kind) {
+  using wire::OverheadKind;
+  switch (kind) {
+    case CUPTI_ACTIVITY_OVERHEAD_DRIVER_COMPILER:
+      return OverheadKind::kDriverCompiler;
+    case CUPTI_ACTIVITY_OVERHEAD_RUNTIME_TRIGGERED_MODULE_LOADING:
+      return OverheadKind::kModuleLoading;
+    case CUPTI_ACTIVITY_OVERHEAD_LAZY_FUNCTION_LOADING:
+      return OverheadKind::kLazyFunctionLoading;
+    case CUPTI_ACTIVITY_OVERHEAD_COMMAND_BUFFER_FULL:
+      return OverheadKind::kCommandBufferFull;
+    case CUPTI_ACTIVITY_OVERHEAD_CUPTI_BUFFER_FLUSH:
+      return OverheadKind::kCuptiBufferFlush;
+    case CUPTI_ACTIVITY_OVERHEAD_CUPTI_INSTRUMENTATION:
+      return OverheadKind::kCuptiInstrumentation;
+    case CUPTI_ACTIVITY_OVERHEAD_CUPTI_RESOURCE:
+      return OverheadKind::kCuptiResource;
+    case CUPTI_ACTIVITY_OVERHEAD_ACTIVITY_BUFFER_REQUEST:
+      return OverheadKind::kCuptiBufferRequest;
+    case CUPTI_ACTIVITY_OVERHEAD_UVM_ACTIVITY_INIT:
+      return OverheadKind::kCuptiUnifiedMemoryInit;
+    default:
+      return OverheadKind::kUnknown;
+  }
+}
+
+void SetId(Shape& shape, uint32_t field, uint32_t id) {
+  if (id != kNotApplicable && id != INT_MAX) shape.Set(field, id);
+}
+
+void Timed(const auto& record, auto& out) {
+  out.start = record.start;
+  out.end = record.end;
+  out.correlation_id = record.correlationId;
+}
+
+void Placed(const auto& record, auto& out) {
+  SetId(out.shape, Field::kDevice, record.deviceId);
+  SetId(out.shape, Field::kContext, record.contextId);
+  SetId(out.shape, Field::kStream, record.streamId);
+}
+
+void GpuWork(const auto& record, auto& out) {
+  Timed(record, out);
+  Placed(record, out);
+  out.shape.SetUnlessZero(Field::kGraphId, record.graphId);
+  if constexpr (requires { record.graphNodeId; }) out.event.graph_node_id = record.graphNodeId;
+}
+
+void Copy(const auto& copy, auto& out) {
+  GpuWork(copy, out);
+  out.shape.SetUnlessZero(Field::kDirection, Known(copy.copyKind, wire::Direction::kPeerToPeer))
+      .SetUnlessZero(Field::kSourceMemory, MemoryKindOf(copy.srcKind))
+      .SetUnlessZero(Field::kMemory, MemoryKindOf(copy.dstKind))
+      .Set(Field::kAsynchronous, (copy.flags & CUPTI_ACTIVITY_FLAG_MEMCPY_ASYNC) != 0);
+  out.event.bytes = uint64_t{copy.bytes};
+}
+
+bool Migration(const CUpti_ActivityUnifiedMemoryCounter2& counter, auto& out) {
+  const bool from_host =
+      counter.counterKind == CUPTI_ACTIVITY_UNIFIED_MEMORY_COUNTER_KIND_BYTES_TRANSFER_HTOD;
+  const bool to_host =
+      counter.counterKind == CUPTI_ACTIVITY_UNIFIED_MEMORY_COUNTER_KIND_BYTES_TRANSFER_DTOH;
+  const bool between_devices =
+      counter.counterKind == CUPTI_ACTIVITY_UNIFIED_MEMORY_COUNTER_KIND_BYTES_TRANSFER_DTOD;
+  if (!from_host && !to_host && !between_devices) return false;
+  out.start = counter.start;
+  out.end = counter.end;
+  SetId(out.shape, Field::kDevice, to_host ? counter.srcId : counter.dstId);
+  out.shape
+      .Set(Field::kDirection, from_host ? wire::Direction::kUnifiedHostToDevice
+                              : to_host ? wire::Direction::kUnifiedDeviceToHost
+                                        : wire::Direction::kUnifiedDeviceToDevice)
+      .SetUnlessZero(Field::kMigrationCause,
+                     Known(counter.flags, wire::MigrationCause::kAccessCounters));
+  if (between_devices) {
+    out.shape.Set(Field::kSourceDevice, counter.srcId).Set(Field::kDestinationDevice, counter.dstId);
+  }
+  out.event.bytes = uint64_t{counter.value};
+  out.event.address = counter.address;
+  return true;
+}
+
+void Memset(const CUpti_ActivityMemset4& memset, auto& out) {
+  GpuWork(memset, out);
+  out.shape.SetUnlessZero(Field::kMemory, MemoryKindOf(memset.memoryKind))
+      .Set(Field::kAsynchronous, (memset.flags & CUPTI_ACTIVITY_FLAG_MEMSET_ASYNC) != 0)
+      .Set(Field::kFillValue, memset.value);
+  out.event.bytes = uint64_t{memset.bytes};
+}
+
+void Sync(const CUpti_ActivitySynchronization& sync, auto& out) {
+  Timed(sync, out);
+  SetId(out.shape, Field::kContext, sync.contextId);
+  SetId(out.shape, Field::kStream, sync.streamId);
+  out.shape.SetUnlessZero(Field::kSyncKind, Known(sync.type, wire::SyncKind::kContext));
+  if (sync.cudaEventId != kNotApplicable) out.event.cuda_event_id = sync.cudaEventId;
+}
+
+void Memory(const CUpti_ActivityMemory3& memory, auto& out) {
+  out.start = out.end = memory.timestamp;
+  out.correlation_id = memory.correlationId;
+  Placed(memory, out);
+  out.shape.SetUnlessZero(Field::kMemory, MemoryKindOf(memory.memoryKind))
+      .Set(Field::kAsynchronous, memory.isAsync != 0);
+  out.event.bytes = uint64_t{memory.bytes};
+  out.event.address = memory.address;
+}
+
+void Overhead(const CUpti_ActivityOverhead& overhead, auto& out) {
+  out.start = overhead.start;
+  out.end = overhead.end;
+  out.shape.SetUnlessZero(Field::kOverheadKind, OverheadKindOf(overhead.overheadKind));
+  if (overhead.objectKind == CUPTI_ACTIVITY_OBJECT_THREAD) {
+    out.shape.Set(Field::kThread, overhead.objectId.pt.threadId);
+  } else if (overhead.objectKind >= CUPTI_ACTIVITY_OBJECT_DEVICE) {
+    SetId(out.shape, Field::kDevice, overhead.objectId.dcs.deviceId);
+  }
+}
+
+}  // namespace
+
+void RecordDecoder::ReadClocks() {
+  constexpr int kTries = 4;
+  int64_t best_before_ns = 0;
+  int64_t best_after_ns = INT64_MAX;
+  uint64_t best_cupti_ns = 0;
+  for (int i = 0; i < kTries; ++i) {
+    uint64_t cupti_ns = 0;
+    const int64_t before_ns = ReadClockNs(logbook_.clock());
+    if (!strings_are_valid_ || api_.cuptiGetTimestamp(&cupti_ns) != CUPTI_SUCCESS) {
+      // The clock that CUPTI is documented to use.
+      cupti_ns = ReadClockNs(logbook_.clock() == CLOCK_MONOTONIC ? CLOCK_REALTIME : logbook_.clock());
+    }
+    const int64_t after_ns = ReadClockNs(logbook_.clock());
+    if (after_ns - before_ns >= best_after_ns - best_before_ns) continue;
+    best_before_ns = before_ns;
+    best_after_ns = after_ns;
+    best_cupti_ns = cupti_ns;
+  }
+  clocks_.Observe(best_before_ns, best_cupti_ns, best_after_ns);
+}
+
+void RecordDecoder::Decode(const CUpti_Activity& record, ChunkEncoder& chunk) {
+  const std::optional<wire::EventKind> kind = EventKindOf(record);
+  if (!kind) {
+    Resource(record);
+    return;
+  }
+  Decoded decoded;
+  if (!Fill(record, chunk, decoded)) return;
+  const int64_t start_ns = clocks_.ToTrace(decoded.start);
+  const int64_t end_ns = clocks_.ToTrace(decoded.end);
+  if (decoded.start == 0 || decoded.end == 0 || !IsPlausible(start_ns, end_ns)) {
+    logbook_.losses().Add(*kind, wire::LossCause::kUntimed);
+    return;
+  }
+  decoded.event.start_ns = start_ns;
+  if (record.kind != CUPTI_ACTIVITY_KIND_MEMORY2) decoded.event.duration_ns = end_ns - start_ns;
+  decoded.event.correlation_id = correlation_ids_.Widen(decoded.correlation_id);
+  chunk.Add(*kind, decoded.shape, decoded.event);
+}
+
+bool RecordDecoder::Fill(const CUpti_Activity& record, ChunkEncoder& chunk, Decoded& out) {
+  switch (record.kind) {
+    case CUPTI_ACTIVITY_KIND_KERNEL:
+    case CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL:
+      Kernel(As<CUpti_ActivityKernel9>(record), chunk, out);
+      return true;
+    case CUPTI_ACTIVITY_KIND_RUNTIME:
+    case CUPTI_ACTIVITY_KIND_DRIVER:
+      Call(As<CUpti_ActivityAPI>(record), chunk, out);
+      return true;
+    case CUPTI_ACTIVITY_KIND_MEMCPY:
+      Copy(As<CUpti_ActivityMemcpy5>(record), out);
+      if (api_.version >= kCupti12_8 && As<CUpti_ActivityMemcpy6>(record).copyCount > 1) {
+        out.shape.Set(Field::kCopyCount, As<CUpti_ActivityMemcpy6>(record).copyCount);
+      }
+      return true;
+    case CUPTI_ACTIVITY_KIND_MEMCPY2: {
+      const auto& copy = As<CUpti_ActivityMemcpyPtoP4>(record);
+      Copy(copy, out);
+      out.shape.Set(Field::kSourceDevice, copy.srcDeviceId)
+          .Set(Field::kDestinationDevice, copy.dstDeviceId);
+      return true;
+    }
+    case CUPTI_ACTIVITY_KIND_UNIFIED_MEMORY_COUNTER:
+      return Migration(As<CUpti_ActivityUnifiedMemoryCounter2>(record), out);
+    case CUPTI_ACTIVITY_KIND_MEMSET:
+      Memset(As<CUpti_ActivityMemset4>(record), out);
+      return true;
+    case CUPTI_ACTIVITY_KIND_SYNCHRONIZATION:
+      Sync(As<CUpti_ActivitySynchronization>(record), out);
+      if (api_.version >= kCupti12_8) {
+        out.shape.Set(Field::kResult, As<CUpti_ActivitySynchronization2>(record).returnValue);
+      }
+      return true;
+    case CUPTI_ACTIVITY_KIND_MEMORY2:
+      Memory(As<CUpti_ActivityMemory3>(record), out);
+      return true;
+    case CUPTI_ACTIVITY_KIND_GRAPH_TRACE:
+      GpuWork(As<CUpti_ActivityGraphTrace>(record), out);
+      return true;
+    case CUPTI_ACTIVITY_KIND_OVERHEAD:
+      Overhead(As<CUpti_ActivityOverhead>(record), out);
+      if (api_.version >= kCupti12_4) {
+        out.correlation_id = As<CUpti_ActivityOverhead2>(record).correlationId;
+      }
+      return true;
+    default:
+      return false;
+  }
+}
+
+void RecordDecoder::Kernel(const CUpti_ActivityKernel9& kernel, ChunkEncoder& chunk, Decoded& out) {
+  size_t name_bytes = 0;
+  if (strings_are_valid_ && kernel.name != nullptr) {
+    name_bytes = strnlen(kernel.name, kMaxSymbolBytes);
+    out.shape.Set(Field::kNameRef, chunk.Ref({kernel.name, name_bytes}));
+  }
+  if (!strings_are_valid_ || name_bytes == kMaxSymbolBytes) {
+    logbook_.losses().Add(wire::EventKind::kKernel, wire::LossCause::kTextCut);
+  }
+  GpuWork(kernel, out);
+  out.shape.Set(Field::kGridX, kernel.gridX)
+      .Set(Field::kGridY, kernel.gridY)
+      .Set(Field::kGridZ, kernel.gridZ)
+      .Set(Field::kBlockX, kernel.blockX)
+      .Set(Field::kBlockY, kernel.blockY)
+      .Set(Field::kBlockZ, kernel.blockZ)
+      .Set(Field::kRegistersPerThread, kernel.registersPerThread)
+      .Set(Field::kStaticSharedBytes, kernel.staticSharedMemory)
+      .Set(Field::kDynamicSharedBytes, kernel.dynamicSharedMemory)
+      .Set(Field::kLocalBytesPerThread, kernel.localMemoryPerThread)
+      .Set(Field::kLocalBytesTotal, kernel.localMemoryTotal_v2)
+      .Set(Field::kSharedConfigBytes, kernel.sharedMemoryExecuted)
+      .Set(Field::kSharedOptIn, kernel.shmemLimitConfig == CUPTI_FUNC_SHMEM_LIMIT_OPTIN)
+      .SetUnlessZero(Field::kClusterX, kernel.clusterX)
+      .SetUnlessZero(Field::kClusterY, kernel.clusterY)
+      .SetUnlessZero(Field::kClusterZ, kernel.clusterZ)
+      .Set(Field::kCooperative,
+           kernel.launchType == CUPTI_ACTIVITY_LAUNCH_TYPE_COOPERATIVE_SINGLE_DEVICE ||
+               kernel.launchType == CUPTI_ACTIVITY_LAUNCH_TYPE_COOPERATIVE_MULTI_DEVICE);
+  if (kernel.isSharedMemoryCarveoutRequested != 0) {
+    out.shape.Set(Field::kSharedCarveoutPercent, kernel.sharedMemoryCarveoutRequested);
+  }
+}
+
+void RecordDecoder::Call(const CUpti_ActivityAPI& call, ChunkEncoder& chunk, Decoded& out) {
+  const bool runtime = call.kind == CUPTI_ACTIVITY_KIND_RUNTIME;
+  const std::string& name =
+      CallName(runtime ? CUPTI_CB_DOMAIN_RUNTIME_API : CUPTI_CB_DOMAIN_DRIVER_API, call.cbid);
+  Timed(call, out);
+  out.shape.Set(Field::kNameRef, chunk.Ref(name))
+      .Set(Field::kThread, call.threadId)
+      .Set(Field::kApi, runtime ? wire::Api::kRuntime : wire::Api::kDriver)
+      .Set(Field::kResult, call.returnValue);
+}
+
+const std::string& RecordDecoder::CallName(CUpti_CallbackDomain domain, CUpti_CallbackId id) {
+  std::string& name = call_names_[uint64_t{domain} << 32 | id];
+  if (!name.empty()) return name;
+  const char* given = nullptr;
+  // A CUPTI older than the program's runtime has no name for its newest calls.
+  if (api_.cuptiGetCallbackName(domain, id, &given) == CUPTI_SUCCESS && given != nullptr &&
+      *given != '\0' && *given != '<') {
+    return name = given;
+  }
+  return name = (domain == CUPTI_CB_DOMAIN_RUNTIME_API ? "runtime call " : "driver call ") +
+                std::to_string(id);
+}
+
+void RecordDecoder::Resource(const CUpti_Activity& record) {
+  if (record.kind == CUPTI_ACTIVITY_KIND_CONTEXT) {
+    const auto& context = As<CUpti_ActivityContext>(record);
+    logbook_.SetContext(context.contextId, EncodeContext(context));
+  } else if (record.kind == CUPTI_ACTIVITY_KIND_DEVICE) {
+    const auto& device = As<CUpti_ActivityDevice4>(record);
+    const uint32_t id = device.id;
+    // A device hidden by CUDA_VISIBLE_DEVICES must not replace one that is in use.
+    if (device.isCudaVisible == 0 && visible_devices_.contains(id)) return;
+    if (device.isCudaVisible != 0) visible_devices_.insert(id);
+    logbook_.SetDevice(id, EncodeDevice(device, strings_are_valid_ ? device.name : nullptr));
+  }
+}
+
+}  // namespace prof

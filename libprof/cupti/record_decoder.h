@@ -1,0 +1,57 @@
+#pragma once
+
+#include <cstdint>
+#include <set>
+#include <string>
+#include <unordered_map>
+
+#include "libprof/cupti/clock_map.h"
+#include "libprof/cupti/correlation_ids.h"
+#include "libprof/cupti/cupti_api.h"
+#include "libprof/record/chunk_encoder.h"
+#include "libprof/record/logbook.h"
+
+namespace prof {
+
+// Turns CUPTI's activity records into events. For one thread.
+//
+// Each version of a record extends the one before. So this reads CUDA 12.0's structs, and a later
+// field only when the library in use has it.
+class RecordDecoder {
+ public:
+  RecordDecoder(const CuptiApi& api, Logbook& logbook) : api_(api), logbook_(logbook) {}
+
+  // Call after receiving records and before decoding them.
+  void ReadClocks();
+
+  // CUPTI has shut down, and freed the strings that its records point to.
+  void DistrustStrings() { strings_are_valid_ = false; }
+
+  void Decode(const CUpti_Activity& record, ChunkEncoder& chunk);
+
+ private:
+  struct Decoded {
+    Shape shape;
+    Event event;
+    uint64_t start = 0;
+    uint64_t end = 0;
+    uint32_t correlation_id = 0;
+  };
+
+  // Returns false for a record that is not ours to store.
+  bool Fill(const CUpti_Activity& record, ChunkEncoder& chunk, Decoded& out);
+  void Kernel(const CUpti_ActivityKernel9& kernel, ChunkEncoder& chunk, Decoded& out);
+  void Call(const CUpti_ActivityAPI& call, ChunkEncoder& chunk, Decoded& out);
+  void Resource(const CUpti_Activity& record);
+  const std::string& CallName(CUpti_CallbackDomain domain, CUpti_CallbackId id);
+
+  const CuptiApi& api_;
+  Logbook& logbook_;
+  ClockMap clocks_;
+  CorrelationIds correlation_ids_;
+  bool strings_are_valid_ = true;
+  std::unordered_map<uint64_t, std::string> call_names_;
+  std::set<uint32_t> visible_devices_;
+};
+
+}  // namespace prof

@@ -1,0 +1,62 @@
+#include "libprof/host/nvtx_attributes.h"
+
+#include <algorithm>
+#include <cstring>
+
+namespace prof {
+namespace {
+
+// Not wcstombs(), which follows the host's locale.
+void AppendUtf8(uint32_t code, std::string& out) {
+  if (code > 0x10FFFF || (code >= 0xD800 && code <= 0xDFFF)) code = 0xFFFD;
+  if (code < 0x80) {
+    out += static_cast<char>(code);
+    return;
+  }
+  const int continuations = code < 0x800 ? 1 : code < 0x10000 ? 2 : 3;
+  out += static_cast<char>(0xFF80 >> continuations | code >> (6 * continuations));
+  for (int i = continuations - 1; i >= 0; --i) {
+    out += static_cast<char>(0x80 | (code >> (6 * i) & 0x3F));
+  }
+}
+
+}  // namespace
+
+NvtxArgument::NvtxArgument(const nvtxEventAttributes_t* attributes) {
+  if (attributes == nullptr) return;
+  // The caller's struct may be older and shorter. One that states no size is taken as current.
+  nvtxEventAttributes_t known{};
+  const size_t size = attributes->size == 0 ? sizeof(known) : attributes->size;
+  std::memcpy(&known, attributes, std::min(size, sizeof(known)));
+
+  if (known.messageType == NVTX_MESSAGE_TYPE_ASCII) SetText(known.message.ascii);
+  if (known.messageType == NVTX_MESSAGE_TYPE_UNICODE) SetText(known.message.unicode);
+  if (known.messageType == NVTX_MESSAGE_TYPE_REGISTERED) {
+    details_.registered_text = IdOfHandle(known.message.registered);
+  }
+  details_.category = known.category;
+  details_.has_color = known.colorType == NVTX_COLOR_ARGB;
+  details_.color_argb = known.color;
+
+  static_assert(static_cast<int>(wire::PayloadType::kUint64) == NVTX_PAYLOAD_TYPE_UNSIGNED_INT64);
+  static_assert(static_cast<int>(wire::PayloadType::kFloat) == NVTX_PAYLOAD_TYPE_FLOAT);
+  if (known.payloadType > NVTX_PAYLOAD_UNKNOWN && known.payloadType <= NVTX_PAYLOAD_TYPE_FLOAT) {
+    details_.payload_type = static_cast<wire::PayloadType>(known.payloadType);
+    details_.payload = known.payloadType <= NVTX_PAYLOAD_TYPE_DOUBLE ? known.payload.ullValue
+                                                                     : known.payload.uiValue;
+  }
+  message_.details = &details_;
+}
+
+void NvtxArgument::SetText(const char* text) {
+  if (text != nullptr) message_.text = {text, strnlen(text, kMaxNvtxTextBytes + 1)};
+}
+
+void NvtxArgument::SetText(const wchar_t* text) {
+  for (; text != nullptr && *text != 0 && utf8_.size() <= kMaxNvtxTextBytes; ++text) {
+    AppendUtf8(static_cast<uint32_t>(*text), utf8_);
+  }
+  message_.text = utf8_;
+}
+
+}  // namespace prof

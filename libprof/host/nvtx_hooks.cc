@@ -1,0 +1,220 @@
+#include "libprof/host/nvtx_hooks.h"
+
+#include <pthread.h>
+
+#include <atomic>
+#include <optional>
+
+#include "libprof/base/guard.h"
+#include "libprof/host/nvtx_attributes.h"
+
+namespace prof {
+namespace {
+
+// Marks a start that was not written, so that its end is not written either.
+constexpr nvtxRangeId_t kUnrecordedRange = UINT64_MAX;
+
+struct ThreadState {
+  NvtxThread* log;
+  // Set while a hook runs, in case a signal handler calls NVTX on top of it.
+  bool busy;
+};
+
+std::atomic<const NvtxOwner*> owner = nullptr;
+std::atomic<uint64_t> last_range_id = 0;
+constinit thread_local ThreadState this_thread{};
+
+// A key rather than a thread_local's destructor, which also runs in exit(), before the exit
+// handlers that may still use NVTX.
+const std::optional<pthread_key_t>& RetirementKey() {
+  static const auto kKey = []() -> std::optional<pthread_key_t> {
+    pthread_key_t key{};
+    const auto retire = [](void* log) {
+      this_thread.log = nullptr;
+      static_cast<NvtxThread*>(log)->Retire();
+    };
+    if (pthread_key_create(&key, retire) != 0) return std::nullopt;
+    return key;
+  }();
+  return kKey;
+}
+
+// Calls `use(log, recording)` and returns its result, or `fallback` if the thread has no log.
+// `lost` is what to count if the call should have been recorded and could not be.
+template <typename Result, typename Use>
+Result WithLog(std::optional<wire::EventKind> lost, Result fallback, Use use) noexcept {
+  NvtxSource* source = owner.load(std::memory_order_acquire)->source();
+  if (source == nullptr) return fallback;
+  const bool recording = source->recording();
+  ThreadState& state = this_thread;
+  if (state.log == nullptr && !recording) return fallback;
+
+  std::optional<Result> result;
+  if (!state.busy) {
+    state.busy = true;
+    std::atomic_signal_fence(std::memory_order_seq_cst);
+    if (state.log == nullptr) {
+      Guarded([&] {
+        state.log = source->AddThread();
+        pthread_setspecific(*RetirementKey(), state.log);
+      });
+    }
+    try {
+      if (state.log != nullptr) result = use(*state.log, recording);
+    } catch (const std::bad_alloc&) {
+      result.reset();
+    }
+    std::atomic_signal_fence(std::memory_order_seq_cst);
+    state.busy = false;
+  }
+  if (!result && recording && lost) source->CountLost(*lost);
+  return result.value_or(fallback);
+}
+
+template <typename Text>
+void DomainMark(nvtxDomainHandle_t domain, const Text* text) {
+  WithLog(wire::EventKind::kMark, false, [&](NvtxThread& log, bool recording) {
+    return recording && log.Write(NvtxOp::kMark, IdOfHandle(domain), NvtxArgument(text).message());
+  });
+}
+
+template <typename Text>
+int DomainPush(nvtxDomainHandle_t domain, const Text* text) {
+  return WithLog(wire::EventKind::kRange, NVTX_NO_PUSH_POP_TRACKING,
+                 [&](NvtxThread& log, bool recording) {
+                   return log.Push(IdOfHandle(domain), NvtxArgument(text).message(), recording);
+                 });
+}
+
+int DomainPop(nvtxDomainHandle_t domain) {
+  return WithLog(std::nullopt, NVTX_NO_PUSH_POP_TRACKING,
+                 [&](NvtxThread& log, bool /*recording*/) { return log.Pop(IdOfHandle(domain)); });
+}
+
+template <typename Text>
+nvtxRangeId_t DomainStart(nvtxDomainHandle_t domain, const Text* text) {
+  return WithLog(wire::EventKind::kRange, kUnrecordedRange, [&](NvtxThread& log, bool recording) {
+    if (!recording) return kUnrecordedRange;
+    const nvtxRangeId_t id = last_range_id.fetch_add(1, std::memory_order_relaxed) + 1;
+    NvtxArgument argument(text);
+    argument.SetId(id);
+    return log.Write(NvtxOp::kStart, IdOfHandle(domain), argument.message()) ? id
+                                                                             : kUnrecordedRange;
+  });
+}
+
+void DomainEnd(nvtxDomainHandle_t domain, nvtxRangeId_t id) {
+  if (id == 0 || id == kUnrecordedRange) return;
+  WithLog(wire::EventKind::kRange, false, [&](NvtxThread& log, bool recording) {
+    const NvtxDetails details{.id = id};
+    return recording && log.Write(NvtxOp::kEnd, IdOfHandle(domain), {{}, &details});
+  });
+}
+
+// Calls `use(names, utf8)`.
+template <typename Char, typename Use>
+void WithNames(const Char* text, Use use) {
+  Guarded([&] { use(owner.load()->names(), NvtxArgument(text).message().text); });
+}
+
+template <typename Handle, typename Char>
+Handle Register(const Char* text) {
+  uintptr_t id = NvtxNames::kNoRoom;
+  WithNames(text, [&](NvtxNames& names, std::string_view utf8) { id = names.Register(utf8); });
+  return reinterpret_cast<Handle>(id);  // NOLINT(performance-no-int-to-ptr): never dereferenced.
+}
+
+template <typename Char>
+nvtxStringHandle_t RegisterString(nvtxDomainHandle_t /*domain*/, const Char* text) {
+  return Register<nvtxStringHandle_t>(text);
+}
+
+template <typename Char>
+void DomainNameCategory(nvtxDomainHandle_t domain, uint32_t category, const Char* name) {
+  WithNames(name, [&](NvtxNames& names, std::string_view utf8) {
+    names.NameCategory(IdOfHandle(domain), category, utf8);
+  });
+}
+
+template <typename Char>
+void NameThread(uint32_t thread, const Char* name) {
+  WithNames(name, [&](NvtxNames& names, std::string_view utf8) { names.NameThread(thread, utf8); });
+}
+
+// Makes the core function out of its twin that takes a domain.
+template <auto kFunction, typename... Args>
+auto InDefaultDomain(Args... args) {
+  return kFunction(nullptr, args...);
+}
+
+class FunctionTable {
+ public:
+  FunctionTable(const NvtxExportTableCallbacks& callbacks, NvtxCallbackModule module) {
+    if (callbacks.GetModuleFunctionTable(module, &table_, &size_) == 0) size_ = 0;
+  }
+
+  // `Function` is NVTX's own type for the slot, so a mismatch does not compile.
+  template <typename Function>
+  void Set(unsigned id, Function function) {
+    if (id >= size_ || table_[id] == nullptr) return;
+    *table_[id] = reinterpret_cast<NvtxFunctionPointer>(function);
+  }
+
+ private:
+  NvtxFunctionTable table_ = nullptr;
+  unsigned size_ = 0;
+};
+
+}  // namespace
+
+bool InstallNvtxHooks(NvtxGetExportTableFunc_t get_export_table, const NvtxOwner& hooks_owner) {
+  const auto* callbacks =
+      static_cast<const NvtxExportTableCallbacks*>(get_export_table(NVTX_ETID_CALLBACKS));
+  if (callbacks == nullptr || !RetirementKey()) return false;
+  owner = &hooks_owner;
+
+  using Ex = nvtxEventAttributes_t;
+  FunctionTable core(*callbacks, NVTX_CB_MODULE_CORE);
+#define PROF_HOOK(name, ...) core.Set<nvtx##name##_impl_fntype>(NVTX_CBID_CORE_##name, __VA_ARGS__)
+  PROF_HOOK(MarkEx, InDefaultDomain<DomainMark<Ex>, const Ex*>);
+  PROF_HOOK(MarkA, InDefaultDomain<DomainMark<char>, const char*>);
+  PROF_HOOK(MarkW, InDefaultDomain<DomainMark<wchar_t>, const wchar_t*>);
+  PROF_HOOK(RangeStartEx, InDefaultDomain<DomainStart<Ex>, const Ex*>);
+  PROF_HOOK(RangeStartA, InDefaultDomain<DomainStart<char>, const char*>);
+  PROF_HOOK(RangeStartW, InDefaultDomain<DomainStart<wchar_t>, const wchar_t*>);
+  PROF_HOOK(RangeEnd, InDefaultDomain<DomainEnd, nvtxRangeId_t>);
+  PROF_HOOK(RangePushEx, InDefaultDomain<DomainPush<Ex>, const Ex*>);
+  PROF_HOOK(RangePushA, InDefaultDomain<DomainPush<char>, const char*>);
+  PROF_HOOK(RangePushW, InDefaultDomain<DomainPush<wchar_t>, const wchar_t*>);
+  PROF_HOOK(RangePop, InDefaultDomain<DomainPop>);
+  PROF_HOOK(NameCategoryA, InDefaultDomain<DomainNameCategory<char>, uint32_t, const char*>);
+  PROF_HOOK(NameCategoryW, InDefaultDomain<DomainNameCategory<wchar_t>, uint32_t, const wchar_t*>);
+  PROF_HOOK(NameOsThreadA, NameThread<char>);
+  PROF_HOOK(NameOsThreadW, NameThread<wchar_t>);
+#undef PROF_HOOK
+
+  FunctionTable domains(*callbacks, NVTX_CB_MODULE_CORE2);
+#define PROF_HOOK(name, ...) \
+  domains.Set<nvtxDomain##name##_impl_fntype>(NVTX_CBID_CORE2_Domain##name, __VA_ARGS__)
+  PROF_HOOK(MarkEx, DomainMark<Ex>);
+  PROF_HOOK(RangeStartEx, DomainStart<Ex>);
+  PROF_HOOK(RangeEnd, DomainEnd);
+  PROF_HOOK(RangePushEx, DomainPush<Ex>);
+  PROF_HOOK(RangePop, DomainPop);
+  PROF_HOOK(NameCategoryA, DomainNameCategory<char>);
+  PROF_HOOK(NameCategoryW, DomainNameCategory<wchar_t>);
+  PROF_HOOK(RegisterStringA, RegisterString<char>);
+  PROF_HOOK(RegisterStringW, RegisterString<wchar_t>);
+  PROF_HOOK(CreateA, Register<nvtxDomainHandle_t, char>);
+  PROF_HOOK(CreateW, Register<nvtxDomainHandle_t, wchar_t>);
+#undef PROF_HOOK
+  return true;
+}
+
+void ForgetNvtxThreadAfterFork() {
+  if (this_thread.log == nullptr) return;
+  this_thread = {};
+  pthread_setspecific(*RetirementKey(), nullptr);
+}
+
+}  // namespace prof

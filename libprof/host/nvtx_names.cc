@@ -1,0 +1,73 @@
+#include "libprof/host/nvtx_names.h"
+
+namespace prof {
+namespace {
+
+constexpr size_t kBytesPerEntry = 96;
+constexpr size_t kMaxThreads = 2048;
+constexpr size_t kMaxThreadNameBytes = 128;
+
+}  // namespace
+
+bool NvtxNames::Spend(size_t bytes) {
+  if (bytes_ + bytes + kBytesPerEntry > max_bytes_) return false;
+  bytes_ += bytes + kBytesPerEntry;
+  return true;
+}
+
+uint32_t NvtxNames::Register(std::string_view text) {
+  const std::lock_guard lock(mutex_);
+  if (const auto found = ids_.find(text); found != ids_.end()) return found->second;
+  if (!Spend(text.size())) return kNoRoom;
+  const std::string& stored = texts_.emplace_back(text);
+  return ids_[stored] = static_cast<uint32_t>(texts_.size());
+}
+
+std::string_view NvtxNames::Text(uint32_t id) const {
+  if (id == kNoRoom) return "(no room for this name)";
+  const std::lock_guard lock(mutex_);
+  return id == 0 || id > texts_.size() ? std::string_view() : texts_[id - 1];
+}
+
+void NvtxNames::NameCategory(uint32_t domain, uint32_t category, std::string_view name) {
+  const uint32_t id = Register(name);
+  const std::lock_guard lock(mutex_);
+  if (categories_.contains({domain, category}) || Spend(0)) categories_[{domain, category}] = id;
+}
+
+std::string_view NvtxNames::CategoryName(uint32_t domain, uint32_t category) const {
+  std::unique_lock lock(mutex_);
+  const auto found = categories_.find({domain, category});
+  if (found == categories_.end()) return {};
+  const uint32_t id = found->second;
+  lock.unlock();
+  return Text(id);
+}
+
+void NvtxNames::NameThread(uint32_t thread, std::string_view name) {
+  const std::lock_guard lock(mutex_);
+  if (threads_.size() == kMaxThreads && !threads_.contains(thread)) threads_.erase(threads_.begin());
+  threads_[thread] = {std::string(name.substr(0, kMaxThreadNameBytes))};
+}
+
+std::string NvtxNames::ThreadName(uint32_t thread) const {
+  const std::lock_guard lock(mutex_);
+  const auto found = threads_.find(thread);
+  return found == threads_.end() ? "" : found->second.name;
+}
+
+void NvtxNames::ForgetThread(uint32_t thread) {
+  const std::lock_guard lock(mutex_);
+  threads_.erase(thread);
+}
+
+std::vector<std::pair<uint32_t, std::string>> NvtxNames::TakeNewThreadNames() {
+  const std::lock_guard lock(mutex_);
+  std::vector<std::pair<uint32_t, std::string>> names;
+  for (auto& [thread, entry] : threads_) {
+    if (std::exchange(entry.is_new, false)) names.emplace_back(thread, entry.name);
+  }
+  return names;
+}
+
+}  // namespace prof

@@ -1,0 +1,59 @@
+#pragma once
+
+#include <cstdint>
+#include <deque>
+#include <map>
+#include <mutex>
+#include <string>
+#include <string_view>
+#include <unordered_map>
+#include <utility>
+#include <vector>
+
+namespace prof {
+
+// The names a program has given to NVTX: registered strings, domains, categories and threads. They
+// outlive any one recording, and a fork. Thread-safe, and bounded in size.
+class NvtxNames {
+ public:
+  // The id of a string for which there was no room.
+  static constexpr uint32_t kNoRoom = UINT32_MAX;
+
+  explicit NvtxNames(size_t max_bytes) : max_bytes_(max_bytes) {}
+
+  // Equal text gets the same id, never 0.
+  uint32_t Register(std::string_view text);
+  // Valid for ever. Empty for an id that was never given out.
+  std::string_view Text(uint32_t id) const;
+
+  void NameCategory(uint32_t domain, uint32_t category, std::string_view name);
+  std::string_view CategoryName(uint32_t domain, uint32_t category) const;
+
+  void NameThread(uint32_t thread, std::string_view name);
+  std::string ThreadName(uint32_t thread) const;
+  // The system will reuse the id.
+  void ForgetThread(uint32_t thread);
+  // The thread names given since the last call.
+  std::vector<std::pair<uint32_t, std::string>> TakeNewThreadNames();
+
+  // Held across fork(), so that the child finds the tables whole.
+  std::mutex& mutex() { return mutex_; }
+
+ private:
+  struct ThreadEntry {
+    std::string name;
+    bool is_new = true;
+  };
+
+  bool Spend(size_t bytes);
+
+  const size_t max_bytes_;
+  mutable std::mutex mutex_;
+  size_t bytes_ = 0;
+  std::deque<std::string> texts_;
+  std::unordered_map<std::string_view, uint32_t> ids_;
+  std::map<std::pair<uint32_t, uint32_t>, uint32_t> categories_;
+  std::map<uint32_t, ThreadEntry> threads_;
+};
+
+}  // namespace prof

@@ -1,0 +1,51 @@
+#include "libprof/host/nvtx_source.h"
+
+namespace prof {
+
+void NvtxSource::SetRecording(bool recording) {
+  recording_ = recording;
+  if (!recording) return;
+  logbook_.AddKind(wire::EventKind::kRange);
+  logbook_.AddKind(wire::EventKind::kMark);
+}
+
+NvtxThread* NvtxSource::AddThread() {
+  auto* thread = new NvtxThread(pool_, logbook_);
+  new_threads_.Post(thread);
+  return thread;
+}
+
+void NvtxSource::Drain(ChunkWriter& writer) {
+  new_threads_.Collect();
+  while (NvtxThread* thread = new_threads_.Take()) threads_.emplace_back(thread);
+  for (std::unique_ptr<NvtxThread>& thread : threads_) {
+    if (thread == nullptr) continue;
+    // In this order: a thread that had retired before the drain has nothing left after it.
+    const bool retired = thread->retired();
+    DrainThread(*thread, writer);
+    if (!retired) continue;
+    matcher_.EndThread(thread->id(), writer);
+    names_.ForgetThread(thread->id());
+    thread.reset();
+  }
+  std::erase(threads_, nullptr);
+  matcher_.EndPass();
+}
+
+void NvtxSource::DrainThread(NvtxThread& thread, ChunkWriter& writer) {
+  thread.chain().Read([&](std::span<const std::byte> entries) {
+    const std::string name = names_.ThreadName(thread.id());
+    writer.chunk().NameThread(thread.id(), name.empty() ? thread.system_name() : name);
+    matcher_.Consume(thread.id(), entries, writer.chunk());
+    writer.CutIfFull();
+  });
+}
+
+void NvtxSource::Checkpoint(ChunkWriter& writer) {
+  for (const auto& [thread, name] : names_.TakeNewThreadNames()) {
+    writer.chunk().NameThread(thread, name);
+  }
+  matcher_.AnnounceOpen(writer);
+}
+
+}  // namespace prof

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <memory>
+#include <vector>
+
+#include "libprof/host/nvtx_names.h"
+#include "libprof/host/nvtx_thread.h"
+#include "libprof/host/range_matcher.h"
+#include "libprof/record/event_source.h"
+#include "libprof/record/inbox.h"
+
+namespace prof {
+
+// The NVTX events of all threads, on their way to the writer. Never destroyed.
+class NvtxSource : public EventSource {
+ public:
+  NvtxSource(BufferPool& pool, Logbook& logbook, NvtxNames& names, size_t max_open_bytes)
+      : pool_(pool),
+        logbook_(logbook),
+        names_(names),
+        matcher_(names, logbook.losses(), max_open_bytes) {}
+
+  void SetRecording(bool recording);
+  bool recording() const { return recording_.load(std::memory_order_relaxed); }
+
+  // Makes the calling thread's log. It is deleted after NvtxThread::Retire().
+  NvtxThread* AddThread();
+
+  // For a call that could not be written at all.
+  void CountLost(wire::EventKind kind) { logbook_.losses().Add(kind, wire::LossCause::kBufferFull); }
+
+  void Drain(ChunkWriter& writer) override;
+  void Checkpoint(ChunkWriter& writer) override;
+  void ForgetUnfinished() override { matcher_.Clear(); }
+
+ private:
+  void DrainThread(NvtxThread& thread, ChunkWriter& writer);
+
+  BufferPool& pool_;
+  Logbook& logbook_;
+  NvtxNames& names_;
+  std::atomic<bool> recording_ = false;
+  Inbox<NvtxThread> new_threads_;
+
+  // The writer's own.
+  std::vector<std::unique_ptr<NvtxThread>> threads_;
+  RangeMatcher matcher_;
+};
+
+}  // namespace prof

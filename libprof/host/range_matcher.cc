@@ -1,0 +1,170 @@
+#include "libprof/host/range_matcher.h"
+
+#include <algorithm>
+#include <cstring>
+
+namespace prof {
+namespace {
+
+constexpr size_t kBytesPerRange = 160;
+constexpr size_t kBytesPerEnding = 128;
+
+}  // namespace
+
+void RangeMatcher::Consume(uint32_t thread, std::span<const std::byte> entries,
+                           ChunkEncoder& chunk) {
+  while (!entries.empty()) {
+    NvtxEntry entry;
+    std::memcpy(&entry, entries.data(), sizeof(entry));
+    Range range;
+    range.start_ns = entry.time_ns;
+    range.thread = thread;
+    range.domain = entry.domain;
+    if (entry.has_details) std::memcpy(&range.details, &entries[sizeof(entry)], sizeof(NvtxDetails));
+    const std::byte* text = entries.data() + NvtxEntryBytes(entry.has_details, 0);
+    range.text.assign(reinterpret_cast<const char*>(text), entry.text_bytes);
+    entries = entries.subspan(NvtxEntryBytes(entry.has_details, entry.text_bytes));
+
+    const Ending ending{entry.time_ns, thread};
+    switch (entry.op) {
+      case NvtxOp::kPush:
+        Push(std::move(range));
+        break;
+      case NvtxOp::kPop: {
+        std::vector<Range>& stack = stacks_[{thread, entry.domain}];
+        // The push was in an earlier window.
+        if (stack.empty()) break;
+        if (!stack.back().lost) Encode(wire::EventKind::kRange, stack.back(), &ending, chunk);
+        Release(stack.back());
+        stack.pop_back();
+        break;
+      }
+      case NvtxOp::kStart:
+        Start(std::move(range), chunk);
+        break;
+      case NvtxOp::kEnd:
+        End(range.details.id, ending, chunk);
+        break;
+      case NvtxOp::kMark:
+        Encode(wire::EventKind::kMark, range, nullptr, chunk);
+        break;
+    }
+  }
+}
+
+void RangeMatcher::Push(Range range) {
+  if (!Hold(range)) {
+    range.lost = true;
+    std::string().swap(range.text);
+  }
+  stacks_[{range.thread, range.domain}].push_back(std::move(range));
+}
+
+void RangeMatcher::Start(Range range, ChunkEncoder& chunk) {
+  const uint64_t id = range.details.id;
+  for (Endings* endings : {&early_, &older_early_}) {
+    if (const auto early = endings->extract(id)) {
+      Encode(wire::EventKind::kRange, range, &early.mapped(), chunk);
+      return;
+    }
+  }
+  if (Hold(range)) started_.emplace(id, std::move(range));
+}
+
+void RangeMatcher::End(uint64_t id, Ending ending, ChunkEncoder& chunk) {
+  if (const auto started = started_.extract(id)) {
+    Encode(wire::EventKind::kRange, started.mapped(), &ending, chunk);
+    Release(started.mapped());
+  } else if (early_.size() * kBytesPerEnding < max_bytes_) {
+    early_.emplace(id, ending);
+  } else {
+    losses_.Add(wire::EventKind::kRange, wire::LossCause::kTooManyOpen);
+  }
+}
+
+void RangeMatcher::EndPass() {
+  older_early_ = std::exchange(early_, {});
+  std::erase_if(stacks_, [](const auto& entry) { return entry.second.empty(); });
+}
+
+bool RangeMatcher::Hold(const Range& range) {
+  const size_t bytes = kBytesPerRange + range.text.size();
+  if (held_bytes_ + bytes > max_bytes_) {
+    losses_.Add(wire::EventKind::kRange, wire::LossCause::kTooManyOpen);
+    return false;
+  }
+  held_bytes_ += bytes;
+  return true;
+}
+
+void RangeMatcher::Release(const Range& range) {
+  if (!range.lost) held_bytes_ -= kBytesPerRange + range.text.size();
+}
+
+void RangeMatcher::AnnounceOpen(ChunkWriter& writer) {
+  for (auto& [key, stack] : stacks_) {
+    for (Range& range : stack) Announce(range, writer);
+  }
+  for (auto& [id, range] : started_) Announce(range, writer);
+}
+
+void RangeMatcher::EndThread(uint32_t thread, ChunkWriter& writer) {
+  auto stack = stacks_.lower_bound({thread, 0});
+  for (; stack != stacks_.end() && stack->first.first == thread; stack = stacks_.erase(stack)) {
+    for (Range& range : stack->second) {
+      Announce(range, writer);
+      Release(range);
+    }
+  }
+}
+
+void RangeMatcher::Clear() {
+  stacks_.clear();
+  started_.clear();
+  held_bytes_ = 0;
+}
+
+void RangeMatcher::Announce(Range& range, ChunkWriter& writer) {
+  if (range.lost || range.range_id != 0) return;
+  range.range_id = ++last_range_id_;
+  Encode(wire::EventKind::kOpenRange, range, nullptr, writer.chunk());
+  writer.CutIfFull();
+}
+
+void RangeMatcher::Encode(wire::EventKind kind, const Range& range, const Ending* ending,
+                          ChunkEncoder& chunk) {
+  using Field = wire::Shape;
+  const NvtxDetails& details = range.details;
+  const std::string_view name =
+      details.registered_text != 0 ? names_.Text(details.registered_text) : range.text;
+  const bool unnamed =
+      details.registered_text == NvtxNames::kNoRoom || range.domain == NvtxNames::kNoRoom;
+  if (unnamed && kind != wire::EventKind::kOpenRange) losses_.Add(kind, wire::LossCause::kTextCut);
+
+  Shape shape;
+  shape.Set(Field::kNameRef, chunk.Ref(name)).Set(Field::kThread, range.thread);
+  if (range.domain != 0) shape.Set(Field::kDomainRef, chunk.Ref(names_.Text(range.domain)));
+  if (kind != wire::EventKind::kMark) {
+    shape.Set(Field::kRangeStyle,
+              details.id == 0 ? wire::RangeStyle::kPushPop : wire::RangeStyle::kStartEnd);
+  }
+  if (ending != nullptr && ending->thread != range.thread) {
+    shape.Set(Field::kEndThread, ending->thread);
+  }
+  if (details.category != 0) {
+    shape.Set(Field::kCategory, details.category);
+    const std::string_view category = names_.CategoryName(range.domain, details.category);
+    if (!category.empty()) shape.Set(Field::kCategoryNameRef, chunk.Ref(category));
+  }
+  if (details.has_color) shape.Set(Field::kColorArgb, details.color_argb);
+  shape.SetUnlessZero(Field::kPayloadType, details.payload_type);
+
+  Event event;
+  event.start_ns = range.start_ns;
+  if (ending != nullptr) event.duration_ns = std::max<int64_t>(ending->end_ns - range.start_ns, 0);
+  event.range_id = range.range_id;
+  event.payload = details.payload;
+  chunk.Add(kind, shape, event);
+}
+
+}  // namespace prof

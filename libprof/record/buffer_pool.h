@@ -1,0 +1,60 @@
+#pragma once
+
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <vector>
+
+namespace prof {
+
+// Small, so that hundreds of threads can each hold one and an unfinished kernel holds back little.
+inline constexpr size_t kBufferBytes = size_t{32} << 10;
+
+struct alignas(64) Buffer {
+  std::byte* data = nullptr;
+
+  // For whoever holds the buffer; cleared on release.
+  std::atomic<size_t> used = 0;
+  std::atomic<Buffer*> next = nullptr;
+  bool discard = false;
+
+  // The pool's own.
+  std::atomic<uint32_t> next_free = 0;
+};
+
+// Lends fixed-size, zeroed buffers. Thread-safe; never allocates or blocks after construction.
+// Pages are touched only when used, and the most recently used buffer goes out first.
+class BufferPool {
+ public:
+  // `on_demand` is called every few acquisitions, on the acquiring thread, and must not block.
+  // Returns null if the memory cannot be mapped.
+  static std::unique_ptr<BufferPool> Create(size_t bytes, std::function<void()> on_demand);
+  ~BufferPool();
+
+  // Returns null unless `leave` buffers would still be free afterwards.
+  Buffer* Acquire(size_t leave);
+
+  // `dirty_bytes` is how much of the buffer may have been written.
+  void Release(Buffer* buffer, size_t dirty_bytes);
+
+  // Returns null for memory that is not one of ours.
+  Buffer* Find(const void* data);
+
+  size_t capacity() const { return buffers_.size(); }
+
+ private:
+  BufferPool(std::byte* memory, size_t count, std::function<void()> on_demand);
+  void PushFree(Buffer* buffer);
+
+  std::byte* const memory_;
+  const std::function<void()> on_demand_;
+  std::vector<Buffer> buffers_;
+  std::atomic<size_t> free_count_ = 0;
+  // The top buffer's index in the low half; in the high half, a count of changes that defeats ABA.
+  std::atomic<uint64_t> free_top_ = 0;
+  std::atomic<uint32_t> acquisitions_ = 0;
+};
+
+}  // namespace prof

@@ -1,0 +1,82 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <unordered_map>
+#include <vector>
+
+#include "libprof/record/event.h"
+#include "libprof/record/fields.h"
+
+namespace prof {
+
+// Collects the strings, thread names and events of one chunk, as columns. For one thread.
+class ChunkEncoder {
+ public:
+  // The value of a `_ref` field. It holds until Clear().
+  uint32_t Ref(std::string_view text);
+
+  void Add(wire::EventKind kind, const Shape& shape, const Event& event);
+  void NameThread(uint32_t thread, std::string_view name);
+
+  bool empty() const { return memory_bytes_ == 0; }
+  // About what is held; more than the encoded size.
+  size_t memory_bytes() const { return memory_bytes_; }
+  size_t count(wire::EventKind kind) const;
+
+  void WriteTo(Fields& chunk) const;
+  void Clear();
+
+ private:
+  // Numbers distinct byte strings in order of first use.
+  class Dictionary {
+   public:
+    uint32_t IndexOf(std::string_view key, size_t& memory_bytes);
+    void WriteTo(Fields& message, uint32_t field) const;
+
+   private:
+    struct Hash : std::hash<std::string_view> {
+      using is_transparent = void;
+    };
+    std::unordered_map<std::string, uint32_t, Hash, std::equal_to<>> indices_;
+    std::vector<std::string_view> keys_;
+  };
+
+  // Packed varints. Rows before the first Put() are zero.
+  class Column {
+   public:
+    // Both return the bytes added.
+    size_t Put(size_t row, uint64_t value);
+    size_t PutDelta(size_t row, uint64_t value);
+    // For columns in which zero means "none": they stay absent until they have a value.
+    size_t PutIfUsed(size_t row, uint64_t value) { return Used(value) ? Put(row, value) : 0; }
+    size_t PutDeltaIfUsed(size_t row, uint64_t value) {
+      return Used(value) ? PutDelta(row, value) : 0;
+    }
+    std::string_view bytes() const { return bytes_; }
+
+   private:
+    bool Used(uint64_t value) const { return value != 0 || !bytes_.empty(); }
+
+    std::string bytes_;
+    uint64_t previous_ = 0;
+  };
+
+  struct Table {
+    size_t rows = 0;
+    Dictionary shapes;
+    Column shape, start, duration, correlation, bytes, address, graph_node, cuda_event, range_id,
+        payload;
+  };
+
+  Dictionary strings_;
+  std::map<uint32_t, std::string> thread_names_;
+  std::array<std::unique_ptr<Table>, kEventKindLimit> tables_;
+  size_t memory_bytes_ = 0;
+};
+
+}  // namespace prof

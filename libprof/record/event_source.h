@@ -1,0 +1,22 @@
+#pragma once
+
+#include "libprof/record/chunk_writer.h"
+
+namespace prof {
+
+// Holds events that the host's threads have handed over. Called on the writer thread only.
+class EventSource {
+ public:
+  virtual ~EventSource() = default;
+
+  // Encodes all that was handed over before the call. Returns even if more keeps coming.
+  virtual void Drain(ChunkWriter& writer) = 0;
+
+  // Encodes what is known of unfinished events, so that a kill does not lose them.
+  virtual void Checkpoint(ChunkWriter& /*writer*/) {}
+
+  // Recording has stopped, so unfinished events will stay so.
+  virtual void ForgetUnfinished() {}
+};
+
+}  // namespace prof

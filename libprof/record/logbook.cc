@@ -1,0 +1,151 @@
+#include "libprof/record/logbook.h"
+
+#include "libprof/base/clock.h"
+#include "libprof/base/log.h"
+
+namespace prof {
+namespace {
+
+constexpr size_t kMaxNotes = 16;
+constexpr size_t kMaxLoggedErrors = 8;
+constexpr size_t kMaxResources = 256;
+constexpr size_t kMaxWindows = 4096;
+
+// Ids only grow, so the lowest is the oldest, and earlier chunks have it.
+void SetBounded(std::map<uint32_t, std::string>& resources, uint32_t id, std::string message) {
+  resources[id] = std::move(message);
+  if (resources.size() > kMaxResources) resources.erase(resources.begin());
+}
+
+}  // namespace
+
+std::unique_lock<std::mutex> Logbook::Edit() {
+  std::unique_lock lock(mutex_);
+  ++edits_;
+  return lock;
+}
+
+void Logbook::Begin(Identity identity) {
+  const auto lock = Edit();
+  identity_ = std::move(identity);
+  kinds_.clear();
+  first_error_.clear();
+  windows_.clear();
+  losses_.Reset();
+}
+
+void Logbook::OpenWindow() {
+  const auto lock = Edit();
+  if (windows_.size() == kMaxWindows) windows_.pop_front();
+  windows_.push_back({ReadClockNs(clock_), std::nullopt});
+}
+
+void Logbook::CloseWindow() {
+  const auto lock = Edit();
+  if (!windows_.empty() && !windows_.back().end_ns) windows_.back().end_ns = ReadClockNs(clock_);
+}
+
+void Logbook::SetMode(wire::Mode mode, std::string reason) {
+  const auto lock = Edit();
+  mode_ = mode;
+  mode_reason_ = std::move(reason);
+}
+
+void Logbook::SetVersions(uint32_t cupti, uint32_t driver) {
+  const auto lock = Edit();
+  cupti_version_ = cupti;
+  driver_version_ = driver;
+}
+
+void Logbook::AddKind(wire::EventKind kind) {
+  const auto lock = Edit();
+  kinds_.insert(kind);
+}
+
+void Logbook::SetDevice(uint32_t id, std::string device) {
+  const auto lock = Edit();
+  SetBounded(devices_, id, std::move(device));
+}
+
+void Logbook::SetContext(uint32_t id, std::string context) {
+  const auto lock = Edit();
+  SetBounded(contexts_, id, std::move(context));
+}
+
+void Logbook::Note(const std::string& note) {
+  const std::lock_guard lock(mutex_);
+  if (notes_.size() < kMaxNotes && notes_.insert(note).second) ++edits_;
+}
+
+void Logbook::Fail(const std::string& error) {
+  std::unique_lock lock(mutex_);
+  if (first_error_.empty()) {
+    first_error_ = error;
+    ++edits_;
+  }
+  if (logged_errors_.size() == kMaxLoggedErrors || !logged_errors_.insert(error).second) return;
+  lock.unlock();
+  Log(error);
+}
+
+uint64_t Logbook::Revision() const {
+  const std::lock_guard lock(mutex_);
+  return edits_ + losses_.Total();
+}
+
+void Logbook::WriteTo(Fields& chunk) {
+  using wire::Chunk;
+  const std::lock_guard lock(mutex_);
+  chunk.Message(Chunk::kProcess, [&](Fields& process) { WriteProcess(process); });
+  chunk.Number(Chunk::kClock,
+               clock_ == CLOCK_MONOTONIC ? wire::Clock::kMonotonic : wire::Clock::kMonotonicRaw);
+  chunk.Message(Chunk::kClockPairs, [&](Fields& pair) {
+    const int64_t trace_ns = ReadClockNs(clock_);
+    const int64_t unix_ns = ReadClockNs(CLOCK_REALTIME);
+    pair.Number(wire::ClockPair::kTraceNs, trace_ns).Number(wire::ClockPair::kUnixNs, unix_ns);
+  });
+  chunk.Message(Chunk::kSetup, [&](Fields& setup) { WriteSetup(setup); });
+  chunk.BytesIfAny(Chunk::kFirstError, first_error_);
+  losses_.WriteTo(chunk);
+  for (const Window& window : windows_) {
+    chunk.Message(Chunk::kIntervals, [&](Fields& interval) {
+      interval.Number(wire::Interval::kKind, wire::IntervalKind::kWindow)
+          .Number(wire::Interval::kStartNs, window.start_ns);
+      if (window.end_ns) interval.Number(wire::Interval::kEndNs, *window.end_ns);
+    });
+  }
+  // The latest window stays, because its last events can fill further chunks.
+  while (windows_.size() > 1) windows_.pop_front();
+  for (const auto& [id, device] : devices_) chunk.Bytes(Chunk::kDevices, device);
+  for (const auto& [id, context] : contexts_) chunk.Bytes(Chunk::kContexts, context);
+}
+
+void Logbook::WriteProcess(Fields& process) const {
+  using wire::Process;
+  process.Bytes(Process::kId, identity_.id)
+      .Bytes(Process::kHost, identity_.host)
+      .Number(Process::kPid, identity_.pid)
+      .Number(Process::kParentPid, identity_.parent_pid)
+      .Bytes(Process::kProgram, identity_.program)
+      .BytesIfAny(Process::kJobId, identity_.job_id)
+      .BytesIfAny(Process::kRunId, identity_.run_id)
+      .Number(Process::kStartUnixNs, identity_.start_unix_ns);
+  if (identity_.rank) process.Number(Process::kRank, *identity_.rank);
+}
+
+void Logbook::WriteSetup(Fields& setup) const {
+  using wire::Setup;
+  std::string kinds;
+  for (const wire::EventKind kind : kinds_) {
+    protozero::add_varint_to_buffer(&kinds, static_cast<uint64_t>(kind));
+  }
+  setup.Number(Setup::kMode, mode_)
+      .BytesIfAny(Setup::kModeReason, mode_reason_)
+      .BytesIfAny(Setup::kKinds, kinds)
+      .Bytes(Setup::kLibprofVersion, PROF_VERSION);
+  for (const std::string& note : notes_) setup.Bytes(Setup::kNotes, note);
+  if (cupti_version_ != 0) setup.Number(Setup::kCuptiVersion, cupti_version_);
+  if (driver_version_ != 0) setup.Number(Setup::kDriverVersion, driver_version_);
+}
+
+}  // namespace prof

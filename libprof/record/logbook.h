@@ -1,0 +1,79 @@
+#pragma once
+
+#include <cstdint>
+#include <ctime>
+#include <deque>
+#include <map>
+#include <mutex>
+#include <optional>
+#include <set>
+#include <string>
+
+#include "libprof/base/identity.h"
+#include "libprof/record/losses.h"
+
+namespace prof {
+
+// What every chunk repeats so that it can stand alone: who is recorded and how, on which devices,
+// and what went wrong. Thread-safe, and bounded in size.
+class Logbook {
+ public:
+  explicit Logbook(clockid_t clock) : clock_(clock) {}
+
+  clockid_t clock() const { return clock_; }
+  Losses& losses() { return losses_; }
+
+  // Starts a new trace. Devices, contexts and notes carry over.
+  void Begin(Identity identity);
+
+  void OpenWindow();
+  void CloseWindow();
+
+  void SetMode(wire::Mode mode, std::string reason);
+  void SetVersions(uint32_t cupti, uint32_t driver);
+  void AddKind(wire::EventKind kind);
+  // Both take an encoded message, and replace one with the same id.
+  void SetDevice(uint32_t id, std::string device);
+  void SetContext(uint32_t id, std::string context);
+
+  // A remark for `prof info`; the trace is still whole.
+  void Note(const std::string& note);
+  // Something is missing from the trace. The first is stored, and the first few are logged.
+  void Fail(const std::string& error);
+
+  // Differs from an earlier result if a chunk written now would say something new.
+  uint64_t Revision() const;
+
+  void WriteTo(Fields& chunk);
+
+ private:
+  struct Window {
+    int64_t start_ns;
+    std::optional<int64_t> end_ns;
+  };
+
+  // Locks for a change.
+  std::unique_lock<std::mutex> Edit();
+  void WriteProcess(Fields& process) const;
+  void WriteSetup(Fields& setup) const;
+
+  const clockid_t clock_;
+  Losses losses_;
+
+  mutable std::mutex mutex_;
+  uint64_t edits_ = 0;
+  Identity identity_;
+  wire::Mode mode_ = wire::Mode::kFull;
+  std::string mode_reason_;
+  uint32_t cupti_version_ = 0;
+  uint32_t driver_version_ = 0;
+  std::set<wire::EventKind> kinds_;
+  std::set<std::string> notes_;
+  std::string first_error_;
+  std::set<std::string> logged_errors_;
+  std::deque<Window> windows_;
+  std::map<uint32_t, std::string> devices_;
+  std::map<uint32_t, std::string> contexts_;
+};
+
+}  // namespace prof

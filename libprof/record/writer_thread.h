@@ -1,0 +1,50 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <vector>
+
+#include "libprof/base/worker.h"
+#include "libprof/record/chunk_writer.h"
+#include "libprof/record/event_source.h"
+
+namespace prof {
+
+// The thread that drains the sources, and writes a chunk every half second or when one is full.
+// Thread-safe. Every wait is bounded, and a request that times out is still carried out later.
+class WriterThread {
+ public:
+  explicit WriterThread(Logbook& logbook) : logbook_(logbook) {}
+
+  // The sources must never be destroyed.
+  MaybeError Start(std::vector<EventSource*> sources);
+
+  // Asks for an early drain. Never blocks.
+  void Wake() noexcept { worker_.Wake(); }
+
+  // Starts writing, to a new trace if `writer` is set and otherwise to the last one.
+  void Resume(std::shared_ptr<ChunkWriter> writer);
+
+  // Waits until the sources hold nothing from before the call.
+  MaybeError Drain();
+
+  // Waits until that is also written.
+  MaybeError Flush();
+
+  // Flushes, marks the trace as ended, and writes nothing more until Resume().
+  MaybeError Finish();
+
+ private:
+  MaybeError Await(std::function<MaybeError()> task);
+  void Collect(bool checkpoint);
+
+  Logbook& logbook_;
+  Worker worker_;
+
+  // The thread's own.
+  std::vector<EventSource*> sources_;
+  std::shared_ptr<ChunkWriter> writer_;
+  bool writing_ = false;
+};
+
+}  // namespace prof

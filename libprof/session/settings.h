@@ -1,0 +1,25 @@
+// Reads the options out of LIBPROF_* variables.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "proto/options.h"
+
+namespace prof {
+
+// Set, for its children, by a process that links libprof and has not been asked to record: the
+// injection variables that they inherit are then no request either.
+inline constexpr std::string_view kLinkedVariable = "LIBPROF_LINKED";
+
+struct Settings {
+  Options options;
+  // Misspelt names and bad values, each of which was ignored.
+  std::vector<std::string> complaints;
+};
+
+// `variables` are NAME=VALUE. An empty value counts as not set.
+Settings ReadSettings(const std::vector<std::string>& variables);
+
+}  // namespace prof
