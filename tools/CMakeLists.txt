@@ -1,0 +1,66 @@
+find_package(absl REQUIRED)
+find_package(CLI11 REQUIRED)
+find_package(nlohmann_json REQUIRED)
+find_package(SQLite3 REQUIRED)
+find_library(ZSTD_LIBRARY zstd REQUIRED)
+find_library(IBERTY_LIBRARY iberty REQUIRED)
+
+# Everything but the command line, so that tests can link it.
+add_library(prof_analyzer STATIC
+  analysis/durations.cc
+  analysis/gpu_report.cc
+  analysis/integrity.cc
+  analysis/nvtx_report.cc
+  analysis/range_names.cc
+  analysis/report.cc
+  analysis/summaries.cc
+  export/message_json.cc
+  export/overview.cc
+  export/record_lines.cc
+  import/chunk_decoder.cc
+  import/database.cc
+  import/frame_reader.cc
+  import/libprof_trace.cc
+  import/load.cc
+  import/mapped_file.cc
+  import/named_runs.cc
+  import/nsys/describe.cc
+  import/nsys/export_file.cc
+  import/nsys/gpu_work.cc
+  import/nsys/host_work.cc
+  import/nsys/nvtx.cc
+  import/nsys_sqlite.cc
+  import/open_ranges.cc
+  launch/child.cc
+  launch/run_plan.cc
+  table/render.cc
+  table/text_table.cc
+  text/csv.cc
+  text/demangle.cc
+  text/kernel_name.cc
+  text/printable.cc
+  text/short_names.cc
+  text/units.cc
+  trace/batch.cc
+  trace/batch_builder.cc
+  trace/labels.cc)
+target_include_directories(prof_analyzer SYSTEM PUBLIC ${ZSTD_INCLUDE_DIR})
+target_link_libraries(prof_analyzer
+  PUBLIC prof_messages nlohmann_json::nlohmann_json SQLite::SQLite3 ${ZSTD_LIBRARY}
+         absl::btree absl::cleanup absl::flat_hash_map absl::flat_hash_set absl::node_hash_map
+         absl::statusor absl::str_format absl::strings absl::time
+  PRIVATE ${IBERTY_LIBRARY})
+
+add_executable(prof
+  cli/command.cc
+  cli/console.cc
+  cli/dump.cc
+  cli/info.cc
+  cli/main.cc
+  cli/run.cc
+  cli/stats.cc)
+target_link_libraries(prof PRIVATE prof_analyzer CLI11::CLI11)
+set_target_properties(prof PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+# A relocatable copy keeps the libraries it needs in lib/prof. RPATH, unlike RUNPATH, also serves
+# their own dependencies.
+target_link_options(prof PRIVATE "LINKER:--disable-new-dtags,-rpath,$ORIGIN/../lib/prof")

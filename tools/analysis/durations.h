@@ -1,0 +1,53 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "tools/table/table.h"
+#include "tools/trace/batch.h"
+
+namespace prof {
+
+// Adds without overflow, stopping at the largest value. Both must be positive or zero.
+inline int64_t SaturatingSum(int64_t a, uint64_t b) {
+  int64_t sum = 0;
+  return __builtin_add_overflow(a, b, &sum) ? INT64_MAX : sum;
+}
+
+// The events of one row of a report.
+class Durations {
+ public:
+  // count, total_ns, percent, mean_ns, median_ns, min_ns, max_ns and stddev_ns.
+  static std::vector<Column> Columns();
+
+  void Add(const Batch& batch, size_t event);
+  void Merge(const Durations& other);
+
+  int64_t count() const { return count_; }
+  int64_t total_ns() const { return total_ns_; }
+  // Unknown unless every event had a size.
+  Cell bytes() const { return sized_ == count_ ? Cell(bytes_) : Cell(); }
+
+  // The cells of Columns(). Times are unknown if no event had one.
+  Row Cells(double all_rows_ns);
+
+ private:
+  int64_t count_ = 0;
+  int64_t total_ns_ = 0;
+  int64_t sized_ = 0;
+  int64_t bytes_ = 0;
+  std::vector<int64_t> values_ns_;
+};
+
+// A row of a report: the cells that come before the statistics, and those after.
+struct DurationsRow {
+  Row before;
+  Durations durations;
+  Row after;
+};
+
+// Orders the rows by total time, longest first, and works out each one's share.
+Table DurationsTable(std::vector<Column> before, const std::vector<Column>& after,
+                     std::vector<DurationsRow> rows);
+
+}  // namespace prof

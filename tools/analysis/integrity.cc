@@ -1,0 +1,136 @@
+#include "tools/analysis/integrity.h"
+
+#include <algorithm>
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
+#include "tools/text/units.h"
+#include "tools/trace/labels.h"
+
+namespace prof {
+namespace {
+
+constexpr size_t kMaxDamageListed = 3;
+
+bool IsDrop(v1::LossCause cause) {
+  return cause != v1::LOSS_CAUSE_UNTIMED && cause != v1::LOSS_CAUSE_TEXT_CUT;
+}
+
+template <typename Matches>
+uint64_t CountLosses(const Process& process, Matches matches) {
+  uint64_t total = 0;
+  for (const auto& [key, count] : process.losses) total += matches(key.second) ? count : 0;
+  return total;
+}
+
+const char* Explain(v1::LossCause cause) {
+  switch (cause) {
+    case v1::LOSS_CAUSE_BUFFER_FULL:
+      return "dropped because libprof's buffers were full; raise --buffer-size";
+    case v1::LOSS_CAUSE_CUPTI_DROPPED:
+      return "dropped by CUPTI for lack of buffers; raise --buffer-size";
+    case v1::LOSS_CAUSE_UNTIMED:
+      return "left out for lack of usable times, as when recording ends before the work does";
+    case v1::LOSS_CAUSE_WRITE_FAILED:
+      return "dropped because the trace could not be written";
+    case v1::LOSS_CAUSE_TOO_MANY_OPEN:
+      return "dropped because too many ranges were open at once";
+    case v1::LOSS_CAUSE_TEXT_CUT:
+      return "kept, but with a name cut short or missing";
+    case v1::LOSS_CAUSE_UNREADABLE:
+      return "or more lost in buffers that CUPTI could not read back";
+    default:
+      return "dropped";
+  }
+}
+
+// "12 records (api 10, kernel 2) dropped because ...", for each cause.
+void AddLosses(const Process& process, std::vector<std::string>& problems) {
+  std::map<v1::LossCause, std::vector<std::string>> kinds_by_cause;
+  for (const auto& [key, count] : process.losses) {
+    if (count == 0) continue;
+    std::vector<std::string>& kinds = kinds_by_cause[key.second];
+    if (key.first != v1::EVENT_KIND_UNKNOWN) kinds.push_back(Word(key.first) + " " + FormatCount(count));
+  }
+  for (const auto& entry : kinds_by_cause) {
+    const uint64_t count = CountLosses(process, [&](auto cause) { return cause == entry.first; });
+    const std::string kinds = absl::StrJoin(entry.second, ", ");
+    problems.push_back(absl::StrCat(Counted(count, "record"), kinds.empty() ? "" : " (" + kinds + ")",
+                                    " ", Explain(entry.first)));
+  }
+}
+
+}  // namespace
+
+std::optional<uint64_t> DroppedRecords(const Process& process) {
+  if (!process.counts_drops) return std::nullopt;
+  return CountLosses(process, IsDrop);
+}
+
+uint64_t UntimedRecords(const Process& process) {
+  return CountLosses(process, [](v1::LossCause cause) { return cause == v1::LOSS_CAUSE_UNTIMED; });
+}
+
+std::vector<std::string> Problems(const Process& process) {
+  std::vector<std::string> problems;
+  if (!process.ended) {
+    problems.emplace_back(
+        "the trace has no clean end: the process is still running or was killed, or the file was "
+        "cut short");
+  }
+  if (process.missing_chunks > 0) problems.push_back(Counted(process.missing_chunks, "chunk") + " missing");
+  if (!process.first_error.empty()) problems.push_back(process.first_error);
+  AddLosses(process, problems);
+  if (const auto unknown = process.event_counts.find(v1::EVENT_KIND_UNKNOWN);
+      unknown != process.event_counts.end()) {
+    problems.push_back(Counted(unknown->second, "event") +
+                       " of kinds that this prof does not know left out; upgrade it");
+  }
+  return problems;
+}
+
+std::vector<std::string> Problems(const Recording& recording) {
+  std::vector<std::string> problems;
+  for (const std::string& skipped : recording.skipped) problems.push_back("skipped " + skipped);
+  for (const InputFile& file : recording.files) {
+    for (size_t i = 0; i < std::min(file.damage.size(), kMaxDamageListed); ++i) {
+      const Damage& damage = file.damage[i];
+      problems.push_back(absl::StrCat(file.path, ": ", Counted(damage.bytes, "damaged byte"),
+                                      " at offset ", damage.offset, ": ", damage.cause));
+    }
+    if (file.damage.size() > kMaxDamageListed) {
+      problems.push_back(absl::StrCat(file.path, ": damaged in ", file.damage.size(), " places in all"));
+    }
+  }
+  for (const Process& process : recording.processes) {
+    for (const std::string& problem : Problems(process)) {
+      problems.push_back(absl::StrCat(NameOf(process), ": ", problem));
+    }
+  }
+  return problems;
+}
+
+std::vector<std::string> Warnings(const Recording& recording) {
+  std::vector<std::string> warnings;
+  for (const std::string& problem : Problems(recording)) warnings.push_back("incomplete data: " + problem);
+  if (IsSimulated(recording)) {
+    warnings.emplace_back("recorded on the Simulated GPU: its times are not measurements");
+  }
+  return warnings;
+}
+
+bool IsSimulated(const Recording& recording) {
+  return std::ranges::any_of(recording.processes, [](const Process& process) {
+    return std::ranges::any_of(process.devices, [](const auto& entry) {
+      return entry.second.name() == "Simulated GPU";
+    });
+  });
+}
+
+std::string NameOf(const Process& process) {
+  const v1::Process& identity = process.identity;
+  return absl::StrCat(identity.program().empty() ? "process" : identity.program(), " (pid ",
+                      identity.has_pid() ? std::to_string(identity.pid()) : "unknown", ")");
+}
+
+}  // namespace prof

@@ -1,0 +1,31 @@
+// Whether a recording is whole, and what a reader must be told before trusting its figures.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "tools/trace/recording.h"
+
+namespace prof {
+
+// Records that were made and are not in the trace. Unknown if the format does not count them.
+std::optional<uint64_t> DroppedRecords(const Process& process);
+
+// Records that came without usable times.
+uint64_t UntimedRecords(const Process& process);
+
+// One sentence for each way in which data is missing. None means complete.
+std::vector<std::string> Problems(const Process& process);
+std::vector<std::string> Problems(const Recording& recording);
+
+// Problems(), and the other things that every report opens with.
+std::vector<std::string> Warnings(const Recording& recording);
+
+bool IsSimulated(const Recording& recording);
+
+// "train (pid 12)".
+std::string NameOf(const Process& process);
+
+}  // namespace prof

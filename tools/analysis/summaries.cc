@@ -1,0 +1,101 @@
+// The reports that give statistics for each name of one kind of event.
+#include <map>
+
+#include "tools/analysis/durations.h"
+#include "tools/analysis/report.h"
+#include "tools/text/demangle.h"
+#include "tools/trace/labels.h"
+
+namespace prof {
+namespace {
+
+struct Grouping {
+  v1::EventKind kind;
+  Column column;
+  // Cheap, since it runs for every shape.
+  std::string (*key)(const Batch&, const v1::Shape&);
+  // Runs once for each key. Keys with the same name are one row.
+  std::string (*name)(const std::string& key) = [](const std::string& text) { return text; };
+  bool with_bytes = false;
+};
+
+class Summary : public Report {
+ public:
+  explicit Summary(Grouping grouping) : grouping_(std::move(grouping)) {}
+
+  void Add(const Batch& batch) override {
+    if (batch.kind != grouping_.kind) return;
+    std::vector<Durations*> groups;
+    groups.reserve(batch.shapes.size());
+    for (const v1::Shape& shape : batch.shapes) groups.push_back(&by_key_[grouping_.key(batch, shape)]);
+    for (size_t i = 0; i < batch.size(); ++i) groups[batch.shape[i]]->Add(batch, i);
+  }
+
+  Table Finish(const Recording& /*recording*/) override {
+    std::map<std::string, Durations> by_name;
+    for (auto& [key, durations] : by_key_) {
+      if (durations.count() == 0) continue;
+      const auto [entry, added] = by_name.try_emplace(grouping_.name(key));
+      if (added) {
+        entry->second = std::move(durations);
+      } else {
+        entry->second.Merge(durations);
+      }
+    }
+    std::vector<Column> columns = {grouping_.column};
+    if (grouping_.with_bytes) columns.push_back({"bytes", "Size", Unit::kBytes});
+    std::vector<DurationsRow> rows;
+    for (auto& [name, durations] : by_name) {
+      Row cells = {name};
+      if (grouping_.with_bytes) cells.push_back(durations.bytes());
+      rows.push_back({std::move(cells), std::move(durations), {}});
+    }
+    return DurationsTable(std::move(columns), {}, std::move(rows));
+  }
+
+ private:
+  const Grouping grouping_;
+  std::map<std::string, Durations> by_key_;
+};
+
+}  // namespace
+
+std::unique_ptr<Report> MakeKernelsReport(const ReportOptions& /*options*/) {
+  return std::make_unique<Summary>(Grouping{.kind = v1::EVENT_KIND_KERNEL,
+                                            .column = {"name", "Kernel", Unit::kKernelName},
+                                            .key = KernelSymbol,
+                                            .name = Demangle});
+}
+
+std::unique_ptr<Report> MakeApiReport(const ReportOptions& /*options*/) {
+  return std::make_unique<Summary>(
+      Grouping{.kind = v1::EVENT_KIND_API,
+               .column = {"name", "Function"},
+               .key = [](const Batch& batch, const v1::Shape& shape) { return batch.NameOf(shape); },
+               .name = [](const std::string& key) { return FunctionName(key); }});
+}
+
+std::unique_ptr<Report> MakeMemcpyReport(const ReportOptions& /*options*/) {
+  return std::make_unique<Summary>(
+      Grouping{.kind = v1::EVENT_KIND_MEMCPY,
+               .column = {"name", "Direction"},
+               .key = [](const Batch&, const v1::Shape& shape) { return Label(shape.direction()); },
+               .with_bytes = true});
+}
+
+std::unique_ptr<Report> MakeMemsetReport(const ReportOptions& /*options*/) {
+  return std::make_unique<Summary>(
+      Grouping{.kind = v1::EVENT_KIND_MEMSET,
+               .column = {"name", "Memory"},
+               .key = [](const Batch&, const v1::Shape& shape) { return Label(shape.memory()); },
+               .with_bytes = true});
+}
+
+std::unique_ptr<Report> MakeSyncReport(const ReportOptions& /*options*/) {
+  return std::make_unique<Summary>(
+      Grouping{.kind = v1::EVENT_KIND_SYNC,
+               .column = {"name", "Kind"},
+               .key = [](const Batch&, const v1::Shape& shape) { return Label(shape.sync_kind()); }});
+}
+
+}  // namespace prof

@@ -1,0 +1,59 @@
+// A subcommand describes its arguments as data, and only command.cc knows the parser.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace prof {
+
+inline constexpr int kExitOk = 0;
+inline constexpr int kExitUnusableInput = 1;
+inline constexpr int kExitUsage = 2;
+
+struct Flag {
+  // Without dashes.
+  std::string name;
+  // Empty for a switch, which is given bare or as =true or =false.
+  std::string value_name;
+  std::string help;
+  char letter = '\0';
+  // If any, the only values allowed.
+  std::vector<std::string> choices;
+};
+
+struct Arguments {
+  // The last value given.
+  std::optional<std::string> Value(const std::string& flag) const;
+  // Every value given, split at commas.
+  std::vector<std::string> List(const std::string& flag) const;
+  bool IsOn(const std::string& flag) const;
+
+  std::map<std::string, std::vector<std::string>> flags;
+  std::vector<std::string> operands;
+};
+
+struct Command {
+  enum class Operands { kNone, kSome, kCommandLine };
+
+  std::string name;
+  std::string summary;
+  Operands operands = Operands::kSome;
+  std::string operand_name;
+  std::string operand_help;
+  std::vector<Flag> flags;
+  std::string examples;
+  // Returns the exit status.
+  int (*run)(const Arguments&) = nullptr;
+};
+
+// Parses `words`, which lack the program's name, and runs the command that they choose.
+int Dispatch(const std::vector<Command>& commands, std::vector<std::string> words);
+
+Command DumpCommand();
+Command InfoCommand();
+Command RunCommand();
+Command StatsCommand();
+
+}  // namespace prof

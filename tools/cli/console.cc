@@ -1,0 +1,71 @@
+#include "tools/cli/console.h"
+
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <cstdio>
+#include <cstdlib>
+#include <cstring>
+
+#include "absl/strings/numbers.h"
+#include "tools/text/printable.h"
+
+namespace prof {
+namespace {
+
+constexpr size_t kLeastWidth = 40;
+
+}  // namespace
+
+int Print(std::string_view text) {
+  if (std::fwrite(text.data(), 1, text.size(), stdout) == text.size() && std::fflush(stdout) == 0) {
+    return kExitOk;
+  }
+  return Fail(kExitUnusableInput, std::string("cannot write the output: ") + std::strerror(errno));
+}
+
+void Say(std::string_view message) { std::fprintf(stderr, "prof: %s\n", Printable(message).c_str()); }
+
+void Warn(std::string_view message) { Say("warning: " + std::string(message)); }
+
+int Fail(int status, std::string_view message) {
+  Say(message);
+  return status;
+}
+
+int Fail(const absl::Status& unusable_input) {
+  return Fail(kExitUnusableInput, std::string(unusable_input.message()));
+}
+
+Flag FormatFlag() {
+  return {"format", "table|csv|json", "How to print (default table)", '\0', {"table", "csv", "json"}};
+}
+
+Style StyleOf(const Arguments& arguments) {
+  Style style;
+  const std::string format = arguments.Value("format").value_or("");
+  if (format == "csv") style.format = Format::kCsv;
+  if (format == "json") style.format = Format::kJson;
+  style.terminal = isatty(STDOUT_FILENO) != 0;
+
+  const char* columns = std::getenv("COLUMNS");
+  size_t width = 0;
+  winsize size{};
+  if (columns == nullptr || !absl::SimpleAtoi(columns, &width)) width = 0;
+  if (width == 0 && ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0) width = size.ws_col;
+  if (width != 0) style.width = std::max(width, kLeastWidth);
+  return style;
+}
+
+Command ReaderCommand(std::string name, std::string summary) {
+  Command command;
+  command.name = std::move(name);
+  command.summary = std::move(summary);
+  command.operand_name = "IN";
+  command.operand_help = "a trace, folder, -o NAME or SQLite export";
+  return command;
+}
+
+}  // namespace prof

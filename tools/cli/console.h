@@ -1,0 +1,31 @@
+// Results go to stdout, and everything else to stderr, one safe line at a time.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "absl/status/status.h"
+#include "tools/cli/command.h"
+#include "tools/table/render.h"
+
+namespace prof {
+
+// Returns the exit status, which is not 0 if stdout could not take the text.
+int Print(std::string_view text);
+
+void Say(std::string_view message);
+void Warn(std::string_view message);
+
+// Both say why, and return an exit status.
+int Fail(int status, std::string_view message);
+int Fail(const absl::Status& unusable_input);
+
+Flag FormatFlag();
+
+// From --format, and from $COLUMNS or the terminal.
+Style StyleOf(const Arguments& arguments);
+
+// A command whose operands are traces.
+Command ReaderCommand(std::string name, std::string summary);
+
+}  // namespace prof

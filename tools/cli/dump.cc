@@ -1,0 +1,38 @@
+#include "tools/analysis/integrity.h"
+#include "tools/cli/console.h"
+#include "tools/export/record_lines.h"
+#include "tools/import/load.h"
+
+namespace prof {
+namespace {
+
+int Dump(const Arguments& arguments) {
+  // Read twice, so that warnings and descriptions come before the events without holding them.
+  const absl::StatusOr<Recording> recording = Load(arguments.operands, [](const Batch&) {});
+  if (!recording.ok()) return Fail(recording.status());
+  for (const std::string& warning : Warnings(*recording)) Warn(warning);
+
+  const Style style = StyleOf(arguments);
+  int status = Print(DescriptionLines(*recording, style));
+  const absl::StatusOr<Recording> again = Load(arguments.operands, [&](const Batch& batch) {
+    // A running job may have added a process since the first pass.
+    if (status != kExitOk || batch.process >= recording->processes.size()) return;
+    status = Print(EventLines(batch, recording->processes[batch.process], style));
+  });
+  return again.ok() ? status : Fail(again.status());
+}
+
+}  // namespace
+
+Command DumpCommand() {
+  Command command = ReaderCommand("dump", "Print every record, one to a line");
+  command.flags = {{"format", "text|csv|json", "How to print (default text); json is JSON lines",
+                    '\0', {"text", "table", "csv", "json"}}};
+  command.examples =
+      "  prof dump train | less\n"
+      "  prof dump train --format json | jq 'select(.kind == \"kernel\")'\n";
+  command.run = Dump;
+  return command;
+}
+
+}  // namespace prof

@@ -1,0 +1,28 @@
+#include "tools/analysis/integrity.h"
+#include "tools/cli/console.h"
+#include "tools/export/overview.h"
+#include "tools/import/load.h"
+
+namespace prof {
+namespace {
+
+int Info(const Arguments& arguments) {
+  const absl::StatusOr<Recording> recording = Load(arguments.operands, [](const Batch&) {});
+  if (!recording.ok()) return Fail(recording.status());
+  for (const std::string& warning : Warnings(*recording)) Warn(warning);
+  return Print(Overview(*recording, StyleOf(arguments)));
+}
+
+}  // namespace
+
+Command InfoCommand() {
+  Command command = ReaderCommand("info", "Say what was recorded, and whether it is whole");
+  command.flags = {FormatFlag()};
+  command.examples =
+      "  prof info train\n"
+      "  prof info train.4242.prof.zst --format json\n";
+  command.run = Info;
+  return command;
+}
+
+}  // namespace prof

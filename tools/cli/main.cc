@@ -1,0 +1,14 @@
+#include <exception>
+
+#include "tools/cli/command.h"
+#include "tools/cli/console.h"
+
+int main(int argc, char** argv) {
+  try {
+    return prof::Dispatch(
+        {prof::RunCommand(), prof::InfoCommand(), prof::StatsCommand(), prof::DumpCommand()},
+        {argv + 1, argv + argc});
+  } catch (const std::exception& error) {
+    return prof::Fail(prof::kExitUnusableInput, error.what());
+  }
+}

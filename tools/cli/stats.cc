@@ -1,0 +1,93 @@
+#include "tools/cli/stats.h"
+
+#include <algorithm>
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
+#include "proto/spelling.h"
+#include "tools/analysis/integrity.h"
+#include "tools/analysis/report.h"
+#include "tools/cli/console.h"
+#include "tools/import/load.h"
+#include "tools/table/text_table.h"
+
+namespace prof {
+namespace {
+
+std::vector<std::string> ReportNames() {
+  std::vector<std::string> names;
+  for (const ReportSpec& spec : ReportSpecs()) names.emplace_back(spec.name);
+  return names;
+}
+
+absl::StatusOr<std::vector<const ReportSpec*>> Choose(const std::vector<std::string>& wanted) {
+  const std::vector<std::string> names = ReportNames();
+  std::vector<const ReportSpec*> chosen;
+  for (const std::string& name : wanted.empty() ? names : wanted) {
+    const auto found = std::ranges::find(names, name);
+    if (found == names.end()) {
+      return absl::InvalidArgumentError(absl::StrCat("unknown report '", name, "'",
+                                                     DidYouMean(name, names), "; the reports are ",
+                                                     absl::StrJoin(names, ", ")));
+    }
+    const ReportSpec* spec = &ReportSpecs()[found - names.begin()];
+    if (std::ranges::count(chosen, spec) == 0) chosen.push_back(spec);
+  }
+  return chosen;
+}
+
+// Takes the empty tables out, and returns a line that names them.
+std::string FoldEmptyTables(std::vector<Table>& tables, size_t width) {
+  std::vector<std::string> names;
+  std::erase_if(tables, [&](const Table& table) {
+    if (table.rows.empty()) names.push_back(table.name);
+    return table.rows.empty();
+  });
+  if (names.empty()) return "";
+  return (tables.empty() ? "" : "\n") +
+         Wrap(absl::StrCat("Nothing recorded for: ", absl::StrJoin(names, ", "), "."), width);
+}
+
+}  // namespace
+
+int PrintStats(const Arguments& arguments) {
+  const std::vector<std::string> wanted = arguments.List("report");
+  const auto specs = Choose(wanted);
+  if (!specs.ok()) return Fail(kExitUsage, std::string(specs.status().message()));
+  std::vector<std::unique_ptr<Report>> reports;
+  for (const ReportSpec* spec : *specs) {
+    reports.push_back(spec->make({.exact_names = arguments.IsOn("exact-names")}));
+  }
+  const absl::StatusOr<Recording> recording = Load(arguments.operands, [&](const Batch& batch) {
+    for (const auto& report : reports) report->Add(batch);
+  });
+  if (!recording.ok()) return Fail(recording.status());
+  for (const std::string& warning : Warnings(*recording)) Warn(warning);
+
+  std::vector<Table> tables;
+  for (size_t i = 0; i < reports.size(); ++i) {
+    Table& table = tables.emplace_back(reports[i]->Finish(*recording));
+    table.name = (*specs)[i]->name;
+    table.title = absl::StrCat(std::string((*specs)[i]->title), " [", table.name, "]",
+                               IsSimulated(*recording) ? ", on the Simulated GPU" : "");
+  }
+  const Style style = StyleOf(arguments);
+  const bool overview = wanted.empty() && style.format == Format::kTable;
+  const std::string footer = overview ? FoldEmptyTables(tables, style.width) : "";
+  return Print(Render(tables, style) + footer);
+}
+
+Command StatsCommand() {
+  Command command = ReaderCommand("stats", "Print where the time went");
+  command.flags = {
+      {"report", "R,...", "Any of " + absl::StrJoin(ReportNames(), ", ") + " (default all)", 'r'},
+      FormatFlag(),
+      {"exact-names", "", "Keep apart ranges whose names differ only in a counter"}};
+  command.examples =
+      "  prof stats train\n"
+      "  prof stats traces/ --report kernels --format csv > kernels.csv\n";
+  command.run = PrintStats;
+  return command;
+}
+
+}  // namespace prof

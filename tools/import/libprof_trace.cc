@@ -1,0 +1,124 @@
+// Imports libprof's own traces.
+#include <algorithm>
+
+#include "absl/container/btree_set.h"
+#include "proto/framing.h"
+#include "tools/import/chunk_decoder.h"
+#include "tools/import/frame_reader.h"
+#include "tools/import/importer.h"
+#include "tools/import/open_ranges.h"
+
+namespace prof {
+namespace {
+
+// What holds whichever order the chunks come in.
+void MergeFacts(const v1::Chunk& chunk, Process& process) {
+  for (const v1::Interval& interval : chunk.intervals()) {
+    process.intervals[{interval.kind(), interval.start_ns()}].MergeFrom(interval);
+  }
+  for (const v1::Device& device : chunk.devices()) process.devices[device.id()] = device;
+  for (const v1::Context& context : chunk.contexts()) process.contexts[context.id()] = context;
+  for (const v1::Thread& thread : chunk.threads()) process.thread_names[thread.id()] = thread.name();
+  if (!process.clock_pair && chunk.clock_pairs_size() > 0) process.clock_pair = chunk.clock_pairs(0);
+}
+
+// What a later chunk replaces.
+void SetState(const v1::Chunk& chunk, Process& process) {
+  process.identity = chunk.process();
+  process.setup = chunk.setup();
+  process.first_error = chunk.first_error();
+  process.ended = chunk.last();
+  process.losses.clear();
+  for (const v1::Loss& loss : chunk.losses()) {
+    process.losses[{loss.kind(), loss.cause()}] += loss.count();
+  }
+}
+
+class LibprofImporter : public Importer {
+ public:
+  LibprofImporter(Recording& recording, const BatchConsumer& consume)
+      : recording_(recording), consume_(consume) {}
+
+  bool Recognizes(std::string_view bytes) const override {
+    if (bytes.size() < kFrameMagic.size()) return kFrameMagic.starts_with(bytes);
+    // The start may be damaged or cut off, but no frame is longer than this.
+    return bytes.substr(0, 2 * kMaxFrameBytes).find(kFrameMagic) != std::string_view::npos ||
+           FrameReader(bytes.substr(0, kMaxFrameBytes)).Next().has_value();
+  }
+
+  absl::Status Read(std::string_view bytes, InputFile& file) override {
+    FrameReader frames(bytes);
+    uint32_t version = 0;
+    bool any_chunk = false;
+    while (const std::optional<FrameReader::Frame> frame = frames.Next()) {
+      absl::StatusOr<DecodedChunk> chunk = DecodeChunk(frame->content);
+      if (absl::IsUnimplemented(chunk.status())) return chunk.status();
+      if (!chunk.ok()) {
+        frames.NoteDamage(frame->offset, frame->bytes, std::string(chunk.status().message()));
+        continue;
+      }
+      any_chunk = true;
+      version = std::max(version, chunk->header.format_version());
+      Add(*chunk);
+    }
+    if (!any_chunk) {
+      return absl::DataLossError("a libprof trace with no intact chunk: " +
+                                 frames.damage().front().cause);
+    }
+    file.format = "libprof format " + std::to_string(version);
+    file.damage = frames.damage();
+    return absl::OkStatus();
+  }
+
+  void Finish() override {
+    for (auto& [id, stream] : streams_) {
+      recording_.processes[stream.process].missing_chunks =
+          *stream.sequences.rbegin() - (stream.sequences.size() - 1);
+      stream.open_ranges.Flush(stream.process, consume_);
+    }
+  }
+
+ private:
+  // The chunks of one process, from any number of files.
+  struct Stream {
+    size_t process = 0;
+    absl::btree_set<uint64_t> sequences;
+    OpenRanges open_ranges;
+  };
+
+  void Add(DecodedChunk& chunk) {
+    const auto [entry, added] = streams_.try_emplace(chunk.header.process().id());
+    Stream& stream = entry->second;
+    if (added) {
+      stream.process = recording_.processes.size();
+      recording_.processes.emplace_back();
+    }
+    // A copy of a chunk must not count twice.
+    if (!stream.sequences.insert(chunk.header.sequence()).second) return;
+    Process& process = recording_.processes[stream.process];
+    MergeFacts(chunk.header, process);
+    if (chunk.header.sequence() == *stream.sequences.rbegin()) SetState(chunk.header, process);
+
+    for (Batch& batch : chunk.batches) {
+      batch.process = stream.process;
+      if (batch.kind == v1::EVENT_KIND_RANGE) stream.open_ranges.AddEnded(batch);
+      if (batch.kind == v1::EVENT_KIND_OPEN_RANGE) {
+        stream.open_ranges.AddOpen(batch);
+      } else {
+        consume_(batch);
+      }
+    }
+  }
+
+  Recording& recording_;
+  const BatchConsumer& consume_;
+  std::map<std::string, Stream> streams_;
+};
+
+}  // namespace
+
+std::unique_ptr<Importer> MakeLibprofImporter(Recording& recording, const BatchConsumer& consume) {
+  return std::make_unique<LibprofImporter>(recording, consume);
+}
+
+}  // namespace prof

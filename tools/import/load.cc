@@ -1,0 +1,140 @@
+#include "tools/import/load.h"
+
+#include <algorithm>
+#include <array>
+#include <filesystem>
+#include <set>
+
+#include "absl/strings/str_cat.h"
+#include "proto/framing.h"
+#include "tools/import/importer.h"
+#include "tools/import/mapped_file.h"
+#include "tools/import/named_runs.h"
+
+namespace prof {
+namespace {
+
+namespace fs = std::filesystem;
+
+// Those that look only at a file's first bytes come first.
+constexpr std::array kImporters = {MakeNsysImporter, MakeLibprofImporter};
+
+absl::Status AtPath(const std::string& path, const absl::Status& status) {
+  return {status.code(), absl::StrCat(path, ": ", status.message())};
+}
+
+absl::Status Foreign(std::string_view bytes) {
+  if (bytes.empty()) return absl::InvalidArgumentError("the file is empty");
+  if (bytes.starts_with("\x28\xB5\x2F\xFD")) {
+    return absl::InvalidArgumentError("a zstd file, but not a libprof trace");
+  }
+  return absl::InvalidArgumentError(
+      "not a libprof trace or an Nsight Systems SQLite export: its content is not recognised");
+}
+
+void Tally(const Batch& batch, Process& process) {
+  process.event_counts[batch.kind] += batch.size();
+  for (size_t i = 0; i < batch.start_ns.size(); ++i) {
+    const int64_t start_ns = batch.start_ns[i];
+    const int64_t end_ns = start_ns + (batch.timed() ? batch.duration_ns[i] : 0);
+    const auto [first_ns, last_ns] = process.extent_ns.value_or(std::pair(start_ns, end_ns));
+    process.extent_ns = {std::min(first_ns, start_ns), std::max(last_ns, end_ns)};
+  }
+}
+
+class Loader {
+ public:
+  explicit Loader(const BatchConsumer& consume)
+      : consume_([this, &consume](const Batch& batch) {
+          Tally(batch, recording_.processes[batch.process]);
+          if (batch.kind != v1::EVENT_KIND_UNKNOWN) consume(batch);
+        }) {
+    for (const auto make : kImporters) importers_.push_back(make(recording_, consume_));
+  }
+
+  absl::Status ReadInput(const std::string& input) {
+    std::error_code error;
+    const fs::file_status status = fs::status(input, error);
+    if (fs::is_directory(status)) return ReadFolder(input);
+    // `prof run ./app` names its traces after the program, which is then there too.
+    if (fs::exists(status) && Recognize(input) != nullptr) return ReadFile(input);
+    const std::vector<std::string> run = LatestRun(TracesNamed(input));
+    return run.empty() ? ReadFile(input) : ReadFound(run);
+  }
+
+  Recording Finish() {
+    for (const auto& importer : importers_) importer->Finish();
+    return std::move(recording_);
+  }
+
+ private:
+  Importer* Recognize(const std::string& path) const {
+    const absl::StatusOr<MappedFile> file = MappedFile::Open(path);
+    if (!file.ok() || file->bytes().empty()) return nullptr;
+    // A program that links libprof, or that is prof, holds our magic too.
+    if (file->bytes().starts_with("\177ELF")) return nullptr;
+    for (const auto& importer : importers_) {
+      if (importer->Recognizes(file->bytes())) return importer.get();
+    }
+    return nullptr;
+  }
+
+  absl::Status ReadFile(const std::string& path) {
+    const absl::StatusOr<MappedFile> mapped = MappedFile::Open(path);
+    if (!mapped.ok()) return AtPath(path, mapped.status());
+    Importer* importer = Recognize(path);
+    if (importer == nullptr) return AtPath(path, Foreign(mapped->bytes()));
+    std::error_code ignored;
+    if (!read_.insert(fs::weakly_canonical(path, ignored)).second) return absl::OkStatus();
+    InputFile file{path, "", mapped->bytes().size(), {}};
+    const absl::Status status = importer->Read(mapped->bytes(), file);
+    if (!status.ok()) return AtPath(path, status);
+    recording_.files.push_back(std::move(file));
+    return absl::OkStatus();
+  }
+
+  absl::Status ReadFolder(const std::string& folder) {
+    std::vector<std::string> paths;
+    std::error_code error;
+    for (const fs::directory_entry& entry : fs::directory_iterator(folder, error)) {
+      const std::string path = entry.path().string();
+      if (path.ends_with(kTraceSuffix) || Recognize(path) != nullptr) paths.push_back(path);
+    }
+    if (paths.empty()) {
+      return absl::NotFoundError(folder + ": " + (error ? error.message() : "no traces in this folder"));
+    }
+    std::ranges::sort(paths);
+    return ReadFound(paths);
+  }
+
+  // One rank that died before its first chunk must not hide the others.
+  absl::Status ReadFound(const std::vector<std::string>& paths) {
+    absl::Status first_error;
+    bool any_read = false;
+    for (const std::string& path : paths) {
+      const absl::Status status = ReadFile(path);
+      any_read |= status.ok();
+      first_error.Update(status);
+      if (!status.ok()) recording_.skipped.emplace_back(status.message());
+    }
+    return any_read ? absl::OkStatus() : first_error;
+  }
+
+  Recording recording_;
+  const BatchConsumer consume_;
+  std::vector<std::unique_ptr<Importer>> importers_;
+  std::set<fs::path> read_;
+};
+
+}  // namespace
+
+absl::StatusOr<Recording> Load(const std::vector<std::string>& inputs,
+                               const BatchConsumer& consume) {
+  Loader loader(consume);
+  for (const std::string& input : inputs) {
+    if (absl::Status status = loader.ReadInput(input); !status.ok()) return status;
+  }
+  return loader.Finish();
+}
+
+}  // namespace prof

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "tools/trace/batch.h"
+#include "tools/trace/recording.h"
+
+namespace prof {
+
+// Reads `inputs` as one recording, passing each batch to `consume` as it is decoded. An input is a
+// file, recognised by its content; a folder of them; or the NAME given to `prof run -o`.
+//
+// A file that was named and is unusable is an error, of one line that starts with its path. One
+// that was only found, in a folder or by NAME, is listed as skipped if any other can be read.
+absl::StatusOr<Recording> Load(const std::vector<std::string>& inputs,
+                               const BatchConsumer& consume);
+
+}  // namespace prof

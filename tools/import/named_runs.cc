@@ -1,0 +1,90 @@
+#include "tools/import/named_runs.h"
+
+#include <fnmatch.h>
+#include <glob.h>
+
+#include <algorithm>
+#include <set>
+
+#include "absl/strings/str_replace.h"
+#include "proto/framing.h"
+#include "tools/import/chunk_decoder.h"
+#include "tools/import/frame_reader.h"
+#include "tools/import/mapped_file.h"
+
+namespace prof {
+namespace {
+
+v1::Process FirstProcess(const std::string& path) {
+  const absl::StatusOr<MappedFile> file = MappedFile::Open(path);
+  if (!file.ok()) return {};
+  FrameReader frames(file->bytes());
+  while (const std::optional<FrameReader::Frame> frame = frames.Next()) {
+    const absl::StatusOr<DecodedChunk> chunk = DecodeChunk(frame->content);
+    if (chunk.ok()) return chunk->header.process();
+  }
+  return {};
+}
+
+// What comes before ".PID.prof.zst" or ".PID-N.prof.zst", or "" if the path ends otherwise.
+std::string NameOf(std::string path) {
+  path.resize(path.size() - kTraceSuffix.size());
+  const size_t dot = path.find_last_not_of("0123456789-");
+  const bool has_pid = dot != std::string::npos && dot + 1 < path.size() && path[dot] == '.';
+  return has_pid ? path.substr(0, dot) : "";
+}
+
+}  // namespace
+
+std::vector<NamedTrace> TracesNamed(const std::string& name) {
+  const std::string pattern = absl::StrReplaceAll(name, {{"\\", "\\\\"},
+                                                         {"*", "\\*"},
+                                                         {"?", "\\?"},
+                                                         {"[", "\\["},
+                                                         {"%%", "%"},
+                                                         {"%h", "*"},
+                                                         {"%n", "*"},
+                                                         {"%p", "[0-9]*"},
+                                                         {"%r", "[0-9]*"}});
+  std::vector<NamedTrace> traces;
+  glob_t matches{};
+  glob((pattern + ".*" + std::string(kTraceSuffix)).c_str(), 0, nullptr, &matches);
+  for (size_t i = 0; i < matches.gl_pathc; ++i) {
+    const std::string path = matches.gl_pathv[i];
+    if (fnmatch(pattern.c_str(), NameOf(path).c_str(), 0) == 0) {
+      traces.push_back({path, FirstProcess(path)});
+    }
+  }
+  globfree(&matches);
+  return traces;
+}
+
+std::vector<std::string> LatestRun(const std::vector<NamedTrace>& traces) {
+  std::vector<const NamedTrace*> newest_first;
+  newest_first.reserve(traces.size());
+  for (const NamedTrace& trace : traces) newest_first.push_back(&trace);
+  std::ranges::stable_sort(newest_first, std::greater(), [](const NamedTrace* trace) {
+    return trace->process.start_unix_ns();
+  });
+
+  // Without `prof run`, each process is a run of its own.
+  const auto run_of = [](const NamedTrace& trace) {
+    return trace.process.has_run_id() ? trace.process.run_id() : trace.path;
+  };
+  std::set<std::string> runs;
+  std::set<uint32_t> ranks;
+  for (const NamedTrace* trace : newest_first) {
+    const v1::Process& process = trace->process;
+    const bool in_job = process.has_rank() && process.has_job_id() &&
+                        process.job_id() == newest_first[0]->process.job_id();
+    const bool new_rank = in_job && ranks.insert(process.rank()).second;
+    if (runs.empty() || new_rank) runs.insert(run_of(*trace));
+  }
+  std::vector<std::string> paths;
+  for (const NamedTrace& trace : traces) {
+    if (runs.contains(run_of(trace))) paths.push_back(trace.path);
+  }
+  return paths;
+}
+
+}  // namespace prof

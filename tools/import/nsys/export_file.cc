@@ -1,0 +1,79 @@
+#include "tools/import/nsys/export_file.h"
+
+#include "proto/time_limits.h"
+
+namespace prof::nsys {
+namespace {
+
+constexpr size_t kBatchRows = 65536;
+
+bool HasDuration(v1::EventKind kind) {
+  return kind != v1::EVENT_KIND_MARK && kind != v1::EVENT_KIND_OPEN_RANGE &&
+         kind != v1::EVENT_KIND_ALLOCATION && kind != v1::EVENT_KIND_FREE;
+}
+
+}  // namespace
+
+int64_t GlobalIdOf(const DatabaseRow& row) {
+  const std::optional<int64_t> thread = row.Integer("globalTid");
+  return thread ? *thread : row.Integer("globalPid").value_or(0);
+}
+
+ExportFile::ExportFile(Database& database, Recording& recording, const BatchConsumer& consume)
+    : database_(database), recording_(recording), consume_(consume) {
+  database.ForEachRow("StringIds", [&](const DatabaseRow& row) {
+    if (const auto id = row.Integer("id")) strings_[*id] = row.Text("value").value_or("");
+  });
+}
+
+std::optional<std::string> ExportFile::String(const DatabaseRow& row, const char* column) const {
+  const std::optional<int64_t> id = row.Integer(column);
+  const auto found = id ? strings_.find(*id) : strings_.end();
+  return found == strings_.end() ? std::nullopt : std::optional(found->second);
+}
+
+size_t ExportFile::ProcessIndexOf(const DatabaseRow& row) {
+  const int64_t key = ProcessKeyOf(GlobalIdOf(row));
+  const auto [entry, added] = processes_.try_emplace(key, recording_.processes.size());
+  if (added) {
+    Process& process = recording_.processes.emplace_back();
+    if (key != 0) process.identity.set_pid(key & 0xFFFFFF);
+    process.setup.set_mode(v1::MODE_FULL);
+    process.counts_drops = false;
+  }
+  return entry->second;
+}
+
+Process& ExportFile::ProcessOf(const DatabaseRow& row) {
+  const size_t index = ProcessIndexOf(row);
+  return recording_.processes[index];
+}
+
+void ExportFile::ForEachProcess(const std::function<void(int64_t, Process&)>& visit) {
+  for (const auto& [key, index] : processes_) visit(key, recording_.processes[index]);
+}
+
+void ExportFile::AddEvent(const DatabaseRow& row, v1::EventKind kind, const Fill& fill) {
+  const size_t process = ProcessIndexOf(row);
+  const std::optional<int64_t> start = row.Integer("start");
+  const std::optional<int64_t> end = HasDuration(kind) ? row.Integer("end") : start;
+  if (!start || !end || !IsPlausible(*start, *end) || (HasDuration(kind) && *start == 0 && *end == 0)) {
+    ++recording_.processes[process].losses[{kind, v1::LOSS_CAUSE_UNTIMED}];
+    return;
+  }
+  BatchBuilder& builder = builders_.try_emplace({process, kind}, process, kind).first->second;
+  v1::Shape shape;
+  EventRow event;
+  event.start_ns = *start;
+  if (HasDuration(kind)) event.duration_ns = *end - *start;
+  event.correlation_id = row.Integer("correlationId").value_or(0);
+  fill(builder, shape, event);
+  builder.Add(shape, event);
+  if (builder.size() == kBatchRows) builder.Flush(consume_);
+}
+
+void ExportFile::Flush() {
+  for (auto& [key, builder] : builders_) builder.Flush(consume_);
+}
+
+}  // namespace prof::nsys

@@ -1,0 +1,74 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <optional>
+#include <string>
+#include <utility>
+
+#include "absl/container/flat_hash_map.h"
+#include "tools/import/database.h"
+#include "tools/trace/batch_builder.h"
+#include "tools/trace/recording.h"
+
+namespace prof::nsys {
+
+// `globalPid` and `globalTid` hold a process above bit 24 and a thread below it.
+inline uint32_t ThreadOf(int64_t global_id) { return global_id & 0xFFFFFF; }
+inline int64_t ProcessKeyOf(int64_t global_id) { return global_id >> 24; }
+
+// The row's `globalPid` or `globalTid`.
+int64_t GlobalIdOf(const DatabaseRow& row);
+
+// What the readers of one export's tables share: its strings, its processes and the batches being
+// built.
+class ExportFile {
+ public:
+  // Completes an event whose times are set. It gets the builder for its `_ref` fields.
+  using Fill = std::function<void(BatchBuilder&, v1::Shape&, EventRow&)>;
+
+  ExportFile(Database& database, Recording& recording, const BatchConsumer& consume);
+
+  Database& database() { return database_; }
+
+  // The entry of StringIds that `column` refers to.
+  std::optional<std::string> String(const DatabaseRow& row, const char* column) const;
+
+  // The row's process, which is added to the recording if it is new.
+  Process& ProcessOf(const DatabaseRow& row);
+
+  // The processes met so far, by ProcessKeyOf().
+  void ForEachProcess(const std::function<void(int64_t key, Process&)>& visit);
+
+  // Adds the row as an event, or counts it as untimed.
+  void AddEvent(const DatabaseRow& row, v1::EventKind kind, const Fill& fill);
+
+  void Flush();
+
+ private:
+  size_t ProcessIndexOf(const DatabaseRow& row);
+
+  Database& database_;
+  Recording& recording_;
+  const BatchConsumer& consume_;
+  absl::flat_hash_map<int64_t, std::string> strings_;
+  std::map<int64_t, size_t> processes_;
+  std::map<std::pair<size_t, v1::EventKind>, BatchBuilder> builders_;
+};
+
+// Copies a column to a field, unless it is NULL or the export's "not applicable".
+template <typename Message, typename Value>
+void CopyColumn(const DatabaseRow& row, const char* column, Message& message,
+                void (Message::*set)(Value)) {
+  const std::optional<int64_t> value = row.Integer(column);
+  if (value && *value >= 0 && *value != UINT32_MAX) (message.*set)(static_cast<Value>(*value));
+}
+
+// Each reads a family of tables. Describe() comes last, as it fills in the processes met.
+void ReadGpuWork(ExportFile& file);
+void ReadHostWork(ExportFile& file);
+void ReadNvtx(ExportFile& file);
+void Describe(ExportFile& file);
+
+}  // namespace prof::nsys

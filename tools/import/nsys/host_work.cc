@@ -1,0 +1,96 @@
+// API calls and overhead.
+#include <array>
+
+#include "absl/container/flat_hash_set.h"
+#include "absl/strings/ascii.h"
+#include "tools/import/nsys/export_file.h"
+
+namespace prof::nsys {
+namespace {
+
+constexpr const char* kCallsTable = "CUPTI_ACTIVITY_KIND_RUNTIME";
+constexpr int64_t kDriverClass = 1;
+constexpr int64_t kBacktraceClass = 67;
+
+using CallKey = std::pair<int64_t, int64_t>;
+
+// When backtraces were collected, a call has a second row around it, under its unversioned name.
+// That row is known by its class; in an export without classes, by its name.
+bool MayBeWrapper(const ExportFile& file, const DatabaseRow& row) {
+  if (const auto event_class = row.Integer("eventClass")) return *event_class == kBacktraceClass;
+  const std::string name = file.String(row, "nameId").value_or("");
+  return name.starts_with("cuda") && name.find("_v") == std::string::npos;
+}
+
+CallKey KeyOf(const DatabaseRow& row) {
+  return {GlobalIdOf(row), row.Integer("correlationId").value_or(0)};
+}
+
+void Call(const ExportFile& file, const DatabaseRow& row, BatchBuilder& builder, v1::Shape& shape) {
+  const std::string name = file.String(row, "nameId").value_or("");
+  if (!name.empty()) shape.set_name_ref(builder.Ref(name));
+  const bool driver = row.Integer("eventClass") == kDriverClass ||
+                      (name.size() > 2 && name.starts_with("cu") && absl::ascii_isupper(name[2]));
+  shape.set_api(driver ? v1::API_DRIVER : v1::API_RUNTIME);
+  shape.set_thread(ThreadOf(GlobalIdOf(row)));
+  CopyColumn(row, "returnValue", shape, &v1::Shape::set_result);
+}
+
+void ReadCalls(ExportFile& file) {
+  const auto add = [&](const DatabaseRow& row) {
+    file.AddEvent(row, v1::EVENT_KIND_API,
+                  [&](BatchBuilder& builder, v1::Shape& shape, EventRow& /*event*/) {
+                    Call(file, row, builder, shape);
+                  });
+  };
+  absl::flat_hash_set<CallKey> lone_wrappers;
+  file.database().ForEachRow(kCallsTable, [&](const DatabaseRow& row) {
+    if (MayBeWrapper(file, row)) {
+      lone_wrappers.insert(KeyOf(row));
+    } else {
+      add(row);
+    }
+  });
+  if (lone_wrappers.empty()) return;
+  // One with nothing inside it is the only record of its call.
+  file.database().ForEachRow(kCallsTable, [&](const DatabaseRow& row) {
+    if (!MayBeWrapper(file, row) && KeyOf(row).second != 0) lone_wrappers.erase(KeyOf(row));
+  });
+  file.database().ForEachRow(kCallsTable, [&](const DatabaseRow& row) {
+    if (MayBeWrapper(file, row) && lone_wrappers.contains(KeyOf(row))) add(row);
+  });
+}
+
+v1::OverheadKind OverheadKindOf(const DatabaseRow& row, v1::OverheadKind otherwise) {
+  constexpr int64_t kFirstType = 2;
+  constexpr std::array kKinds = {
+      v1::OVERHEAD_KIND_DRIVER_COMPILER,       v1::OVERHEAD_KIND_CUPTI_BUFFER_FLUSH,
+      v1::OVERHEAD_KIND_CUPTI_INSTRUMENTATION, v1::OVERHEAD_KIND_CUPTI_RESOURCE,
+      v1::OVERHEAD_KIND_MODULE_LOADING,        v1::OVERHEAD_KIND_LAZY_FUNCTION_LOADING,
+      v1::OVERHEAD_KIND_COMMAND_BUFFER_FULL};
+  const uint64_t index = static_cast<uint64_t>(row.Integer("overheadType").value_or(0)) - kFirstType;
+  return index < kKinds.size() ? kKinds[index] : otherwise;
+}
+
+void ReadOverhead(ExportFile& file, const char* table, v1::OverheadKind otherwise) {
+  file.database().ForEachRow(table, [&](const DatabaseRow& row) {
+    file.AddEvent(row, v1::EVENT_KIND_OVERHEAD,
+                  [&](BatchBuilder& builder, v1::Shape& shape, EventRow& /*event*/) {
+                    if (const auto name = file.String(row, "nameId")) {
+                      shape.set_name_ref(builder.Ref(*name));
+                    }
+                    shape.set_thread(ThreadOf(GlobalIdOf(row)));
+                    shape.set_overhead_kind(OverheadKindOf(row, otherwise));
+                  });
+  });
+}
+
+}  // namespace
+
+void ReadHostWork(ExportFile& file) {
+  ReadCalls(file);
+  ReadOverhead(file, "CUPTI_ACTIVITY_KIND_OVERHEAD", v1::OVERHEAD_KIND_UNKNOWN);
+  ReadOverhead(file, "PROFILER_OVERHEAD", v1::OVERHEAD_KIND_PROFILER);
+}
+
+}  // namespace prof::nsys

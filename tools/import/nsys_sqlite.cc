@@ -1,0 +1,45 @@
+// Imports the SQLite exports of Nsight Systems. Any table or column can be absent.
+#include "tools/import/importer.h"
+#include "tools/import/nsys/export_file.h"
+
+namespace prof {
+namespace {
+
+class NsysImporter : public Importer {
+ public:
+  NsysImporter(Recording& recording, const BatchConsumer& consume)
+      : recording_(recording), consume_(consume) {}
+
+  bool Recognizes(std::string_view bytes) const override {
+    return bytes.starts_with(std::string_view("SQLite format 3\0", 16));
+  }
+
+  absl::Status Read(std::string_view /*bytes*/, InputFile& file) override {
+    Database database(file.path);
+    if (database.status().ok() && !database.HasTable("StringIds") &&
+        !database.HasTable("NVTX_EVENTS") && !database.HasTable("CUPTI_ACTIVITY_KIND_MEMCPY")) {
+      return absl::InvalidArgumentError(
+          "a SQLite database, but not an Nsight Systems export: it has no StringIds table");
+    }
+    file.format = "Nsight Systems SQLite export";
+    nsys::ExportFile tables(database, recording_, consume_);
+    nsys::ReadGpuWork(tables);
+    nsys::ReadHostWork(tables);
+    nsys::ReadNvtx(tables);
+    tables.Flush();
+    nsys::Describe(tables);
+    return database.status();
+  }
+
+ private:
+  Recording& recording_;
+  const BatchConsumer& consume_;
+};
+
+}  // namespace
+
+std::unique_ptr<Importer> MakeNsysImporter(Recording& recording, const BatchConsumer& consume) {
+  return std::make_unique<NsysImporter>(recording, consume);
+}
+
+}  // namespace prof

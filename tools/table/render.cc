@@ -1,0 +1,72 @@
+#include "tools/table/render.h"
+
+#include <cmath>
+
+#include "absl/strings/str_format.h"
+#include "absl/strings/str_join.h"
+#include "tools/table/text_table.h"
+#include "tools/text/csv.h"
+#include "tools/text/json.h"
+
+namespace prof {
+namespace {
+
+// Three decimals at most, and none for a whole number.
+std::string Decimal(double value) {
+  std::string text = absl::StrFormat("%.3f", value);
+  text.erase(text.find_last_not_of('0') + 1);
+  if (text.ends_with('.')) text.pop_back();
+  return text;
+}
+
+std::string CsvCell(const Cell& cell, bool terminal) {
+  if (const auto* text = std::get_if<std::string>(&cell)) return CsvField(*text, terminal);
+  if (const auto* integer = std::get_if<int64_t>(&cell)) return std::to_string(*integer);
+  const auto* real = std::get_if<double>(&cell);
+  return real != nullptr && std::isfinite(*real) ? Decimal(*real) : "";
+}
+
+std::string Csv(const Table& table, bool labelled, bool terminal) {
+  std::string out = labelled ? "report," : "";
+  out += absl::StrJoin(table.columns, ",",
+                       [](std::string* line, const Column& column) { *line += column.name; });
+  out += '\n';
+  for (const Row& row : table.rows) {
+    if (labelled) out += table.name + ",";
+    out += absl::StrJoin(
+        row, ",", [&](std::string* line, const Cell& cell) { *line += CsvCell(cell, terminal); });
+    out += '\n';
+  }
+  return out;
+}
+
+Json JsonCell(const Cell& cell) {
+  if (const auto* text = std::get_if<std::string>(&cell)) return JsonText(*text);
+  const std::string number = CsvCell(cell, /*terminal=*/false);
+  return number.empty() ? Json() : Json::parse(number);
+}
+
+Json JsonRows(const Table& table) {
+  Json rows = Json::array();
+  for (const Row& row : table.rows) {
+    Json& object = rows.emplace_back(Json::object());
+    for (size_t i = 0; i < row.size(); ++i) object[table.columns[i].name] = JsonCell(row[i]);
+  }
+  return rows;
+}
+
+}  // namespace
+
+std::string Render(std::span<const Table> tables, const Style& style) {
+  if (style.format == Format::kJson) {
+    Json object = Json::object();
+    for (const Table& table : tables) object[table.name] = JsonRows(table);
+    return Serialize(object, 2) + "\n";
+  }
+  return absl::StrJoin(tables, "\n", [&](std::string* out, const Table& table) {
+    *out += style.format == Format::kCsv ? Csv(table, tables.size() > 1, style.terminal)
+                                         : TextTable(table, style.width);
+  });
+}
+
+}  // namespace prof

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <variant>
+#include <vector>
+
+namespace prof {
+
+// What a column holds, which decides how people see it. CSV and JSON show plain values.
+enum class Unit { kText, kKernelName, kId, kCount, kNs, kBytes, kPercent };
+
+struct Column {
+  // In CSV and JSON.
+  std::string name;
+  // On a terminal. Empty to leave the column out there.
+  std::string heading;
+  Unit unit = Unit::kText;
+  // On a narrow terminal the highest goes first, and 0 never does.
+  int expendability = 0;
+};
+
+// monostate is unknown. Text is whole and unescaped.
+using Cell = std::variant<std::monostate, int64_t, double, std::string>;
+using Row = std::vector<Cell>;
+
+// What every report returns.
+struct Table {
+  std::string name;
+  std::string title;
+  std::vector<Column> columns;
+  std::vector<Row> rows;
+};
+
+inline Cell TextOrUnknown(const std::string& text) { return text.empty() ? Cell() : Cell(text); }
+
+}  // namespace prof

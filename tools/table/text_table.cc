@@ -1,0 +1,134 @@
+#include "tools/table/text_table.h"
+
+#include <algorithm>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/str_format.h"
+#include "absl/strings/str_split.h"
+#include "tools/text/printable.h"
+#include "tools/text/short_names.h"
+#include "tools/text/units.h"
+
+namespace prof {
+namespace {
+
+constexpr size_t kGap = 2;
+constexpr size_t kLeastNameWidth = 12;
+constexpr size_t kOtherTextWidth = 24;
+
+struct Laid {
+  const Column* column;
+  std::vector<std::string> cells;
+
+  bool is_text() const { return column->unit == Unit::kText || column->unit == Unit::kKernelName; }
+
+  size_t Width() const {
+    size_t width = column->heading.size();
+    for (const std::string& cell : cells) width = std::max(width, DisplayWidth(cell));
+    return width;
+  }
+
+  void Shorten(size_t width) {
+    cells = column->unit == Unit::kKernelName ? ShortenKernelNames(cells, width)
+                                              : ShortenNames(cells, width);
+  }
+};
+
+std::string Show(const Cell& cell, Unit unit) {
+  if (std::holds_alternative<std::monostate>(cell)) return "-";
+  if (const auto* text = std::get_if<std::string>(&cell)) return Printable(*text);
+  const auto* integer = std::get_if<int64_t>(&cell);
+  const double value = integer != nullptr ? static_cast<double>(*integer) : std::get<double>(cell);
+  if (unit == Unit::kNs) return FormatDuration(value);
+  if (unit == Unit::kBytes) return FormatBytes(value);
+  if (unit == Unit::kPercent) return absl::StrFormat("%.1f%%", value);
+  if (integer == nullptr) return absl::StrFormat("%.3g", value);
+  return unit == Unit::kCount && *integer >= 0 ? FormatCount(*integer) : std::to_string(*integer);
+}
+
+std::vector<Laid> ShownColumns(const Table& table) {
+  std::vector<Laid> shown;
+  for (size_t i = 0; i < table.columns.size(); ++i) {
+    const Column& column = table.columns[i];
+    Laid laid{&column, {}};
+    bool holds_anything = column.expendability == 0;
+    for (const Row& row : table.rows) {
+      laid.cells.push_back(Show(row[i], column.unit));
+      holds_anything |= !std::holds_alternative<std::monostate>(row[i]);
+    }
+    if (holds_anything && !column.heading.empty()) shown.push_back(std::move(laid));
+  }
+  return shown;
+}
+
+void Fit(std::vector<Laid>& columns, size_t width) {
+  const auto first_text = [&] { return std::ranges::find_if(columns, &Laid::is_text); };
+  for (Laid& laid : columns) {
+    if (laid.is_text() && &laid != &*first_text()) laid.Shorten(kOtherTextWidth);
+  }
+  while (true) {
+    const auto name = first_text();
+    const size_t name_width = name == columns.end() ? 0 : name->Width();
+    size_t others = kGap * (columns.size() - 1);
+    for (const Laid& laid : columns) others += laid.Width();
+    others -= name_width;
+    const auto spare = std::ranges::max_element(
+        columns, {}, [](const Laid& laid) { return laid.column->expendability; });
+    if (others + std::min(name_width, width * 9 / 20) > width && spare->column->expendability > 0) {
+      columns.erase(spare);
+      continue;
+    }
+    if (name != columns.end()) {
+      name->Shorten(std::max(width - std::min(width, others), kLeastNameWidth));
+    }
+    return;
+  }
+}
+
+}  // namespace
+
+std::string TextTable(const Table& table, size_t width) {
+  const std::string title = Wrap(Printable(table.title), width);
+  if (table.rows.empty()) return title + "(none)\n";
+  std::vector<Laid> columns = ShownColumns(table);
+  Fit(columns, width);
+
+  std::vector<std::string> lines(table.rows.size() + 2);
+  for (const Laid& laid : columns) {
+    const size_t column_width = laid.Width();
+    const auto put = [&](std::string& line, const std::string& cell) {
+      const std::string padding(column_width - DisplayWidth(cell), ' ');
+      line += laid.is_text() ? cell + padding : padding + cell;
+      line.append(kGap, ' ');
+    };
+    put(lines[0], laid.column->heading);
+    put(lines[1], std::string(column_width, '-'));
+    for (size_t row = 0; row < laid.cells.size(); ++row) put(lines[row + 2], laid.cells[row]);
+  }
+  std::string out = title;
+  for (std::string& line : lines) {
+    absl::StripTrailingAsciiWhitespace(&line);
+    out.append(line).append("\n");
+  }
+  return out;
+}
+
+std::string Wrap(const std::string& text, size_t width, size_t indent) {
+  std::string out;
+  size_t used = 0;
+  for (const std::string& word : std::vector<std::string>(absl::StrSplit(text, ' '))) {
+    const size_t word_width = DisplayWidth(word);
+    if (used > indent && used + 1 + word_width > width) {
+      out.append("\n").append(indent, ' ');
+      used = indent;
+    } else if (!out.empty()) {
+      out += ' ';
+      ++used;
+    }
+    out += word;
+    used += word_width;
+  }
+  return out + "\n";
+}
+
+}  // namespace prof

@@ -1,0 +1,16 @@
+#pragma once
+
+#include <string>
+
+#include "tools/table/table.h"
+
+namespace prof {
+
+// Lays a table out in `width` columns. It leaves out columns that hold nothing, then expendable
+// ones until the first text column has fair room, and shortens that column to fit.
+std::string TextTable(const Table& table, size_t width);
+
+// Breaks Printable() text into lines at spaces. Lines after the first are indented.
+std::string Wrap(const std::string& text, size_t width, size_t indent = 0);
+
+}  // namespace prof

@@ -1,0 +1,118 @@
+#include "tools/text/printable.h"
+
+#include <algorithm>
+#include <array>
+#include <clocale>
+#include <cwchar>
+
+#include "absl/strings/str_format.h"
+
+namespace prof {
+namespace {
+
+constexpr std::string_view kEllipsis = "...";
+
+struct Character {
+  char32_t code;
+  size_t bytes;
+  bool valid;
+};
+
+Character FirstCharacter(std::string_view text) {
+  const auto lead = static_cast<unsigned char>(text[0]);
+  if (lead < 0x80) return {lead, 1, true};
+  const Character invalid{lead, 1, false};
+  const size_t bytes = lead >= 0xF0 ? 4 : lead >= 0xE0 ? 3 : 2;
+  if (lead < 0xC2 || lead > 0xF4 || text.size() < bytes) return invalid;
+  char32_t code = lead & (0x7F >> bytes);
+  for (size_t i = 1; i < bytes; ++i) {
+    if ((text[i] & 0xC0) != 0x80) return invalid;
+    code = code << 6 | (text[i] & 0x3F);
+  }
+  constexpr std::array<char32_t, 5> kSmallest = {0, 0, 0x80, 0x800, 0x10000};
+  if (code < kSmallest[bytes] || code > 0x10FFFF || (code >= 0xD800 && code < 0xE000)) {
+    return invalid;
+  }
+  return {code, bytes, true};
+}
+
+bool IsControl(char32_t code) {
+  return code < 0x20 || (code >= 0x7F && code < 0xA0) || (code >= 0x2028 && code <= 0x202E) ||
+         (code >= 0x2066 && code <= 0x2069);
+}
+
+std::string Escape(std::string_view text, bool controls) {
+  std::string out;
+  while (!text.empty()) {
+    const Character c = FirstCharacter(text);
+    if (c.valid && !(controls && IsControl(c.code))) {
+      out += text.substr(0, c.bytes);
+    } else if (c.code == '\n' || c.code == '\t') {
+      out += c.code == '\n' ? "\\n" : "\\t";
+    } else if (c.bytes == 1) {
+      absl::StrAppendFormat(&out, "\\x%02x", uint32_t{c.code});
+    } else {
+      absl::StrAppendFormat(&out, "\\u%04x", uint32_t{c.code});
+    }
+    text.remove_prefix(c.bytes);
+  }
+  return out;
+}
+
+size_t WidthOf(char32_t code) {
+  if (code < 0x80) return 1;
+  static const auto kUtf8 = newlocale(LC_CTYPE_MASK, "C.UTF-8", nullptr);
+  const auto previous = uselocale(kUtf8);
+  const int width = wcwidth(static_cast<wchar_t>(code));
+  uselocale(previous);
+  return width < 0 ? 1 : width;
+}
+
+}  // namespace
+
+std::string ValidUtf8(std::string_view text) { return Escape(text, /*controls=*/false); }
+
+std::string Printable(std::string_view text) { return Escape(text, /*controls=*/true); }
+
+size_t DisplayWidth(std::string_view text) {
+  size_t width = 0;
+  while (!text.empty()) {
+    const Character c = FirstCharacter(text);
+    width += WidthOf(c.code);
+    text.remove_prefix(c.bytes);
+  }
+  return width;
+}
+
+std::string_view Head(std::string_view text, size_t width) {
+  size_t end = 0;
+  for (size_t used = 0; end < text.size();) {
+    const Character c = FirstCharacter(text.substr(end));
+    used += WidthOf(c.code);
+    if (used > width) break;
+    end += c.bytes;
+  }
+  return text.substr(0, end);
+}
+
+std::string_view Tail(std::string_view text, size_t width) {
+  for (size_t left = DisplayWidth(text); left > width;) {
+    const Character c = FirstCharacter(text);
+    left -= WidthOf(c.code);
+    text.remove_prefix(c.bytes);
+  }
+  return text;
+}
+
+std::string ElideEnd(std::string_view text, size_t width) {
+  if (DisplayWidth(text) <= width) return std::string(text);
+  return std::string(Head(text, width - std::min(width, kEllipsis.size()))).append(kEllipsis);
+}
+
+std::string ElideMiddle(std::string_view text, size_t width) {
+  if (DisplayWidth(text) <= width) return std::string(text);
+  const size_t room = width - std::min(width, kEllipsis.size());
+  return std::string(Head(text, room - room / 2)).append(kEllipsis).append(Tail(text, room / 2));
+}
+
+}  // namespace prof

@@ -1,0 +1,42 @@
+#include "tools/text/units.h"
+
+#include <array>
+#include <cmath>
+#include <span>
+
+#include "absl/strings/str_format.h"
+
+namespace prof {
+namespace {
+
+std::string Scaled(double value, double step, std::span<const char* const> units) {
+  size_t unit = 0;
+  for (; std::abs(value) >= 999.5 && unit + 1 < units.size(); ++unit) value /= step;
+  const double size = std::abs(value);
+  const int decimals = unit == 0 || size >= 99.95 ? 0 : size >= 9.995 ? 1 : 2;
+  return absl::StrFormat("%.*f %s", decimals, value, units[unit]);
+}
+
+}  // namespace
+
+std::string FormatDuration(double ns) {
+  constexpr std::array kUnits = {"ns", "us", "ms", "s"};
+  return Scaled(ns, 1000, kUnits);
+}
+
+std::string FormatBytes(double bytes) {
+  constexpr std::array kUnits = {"B", "KiB", "MiB", "GiB", "TiB", "PiB"};
+  return Scaled(bytes, 1024, kUnits);
+}
+
+std::string FormatCount(uint64_t count) {
+  std::string digits = std::to_string(count);
+  for (size_t end = digits.size(); end > 3; end -= 3) digits.insert(end - 3, 1, ',');
+  return digits;
+}
+
+std::string Counted(uint64_t count, std::string_view noun) {
+  return FormatCount(count).append(" ").append(noun).append(count == 1 ? "" : "s");
+}
+
+}  // namespace prof

@@ -1,0 +1,22 @@
+// Numbers for people: three significant digits and a unit.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+namespace prof {
+
+// "950 ns", "12.3 us", "1.50 s".
+std::string FormatDuration(double ns);
+
+// "512 B", "1.50 MiB".
+std::string FormatBytes(double bytes);
+
+// "1,234,567".
+std::string FormatCount(uint64_t count);
+
+// "1 chunk", "1,200 chunks".
+std::string Counted(uint64_t count, std::string_view noun);
+
+}  // namespace prof

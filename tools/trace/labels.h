@@ -1,0 +1,29 @@
+// The names by which users know the format's codes.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "tools/trace/batch.h"
+
+namespace prof {
+
+// An enum value in lower case, without its prefix: EVENT_KIND_OPEN_RANGE gives "open_range".
+std::string Word(const google::protobuf::EnumValueDescriptor& value);
+
+template <typename Enum>
+std::string Word(Enum value) {
+  return Word(*google::protobuf::GetEnumDescriptor<Enum>()->FindValueByNumber(value));
+}
+
+std::string Label(v1::Direction direction);
+std::string Label(v1::MemoryKind kind);
+std::string Label(v1::SyncKind kind);
+
+// Without CUPTI's release suffix: "cudaMalloc_v3020" gives "cudaMalloc", and "cuMemAlloc_v2" stays.
+std::string FunctionName(std::string_view name);
+
+// The text that Demangle() turns into a kernel's name.
+std::string KernelSymbol(const Batch& batch, const v1::Shape& shape);
+
+}  // namespace prof

@@ -1,0 +1,60 @@
+// All that is known about the inputs, apart from their events.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "proto/trace.pb.h"
+
+namespace prof {
+
+// Bytes of a file that could not be read.
+struct Damage {
+  uint64_t offset = 0;
+  uint64_t bytes = 0;
+  std::string cause;
+};
+
+struct InputFile {
+  std::string path;
+  std::string format;
+  uint64_t bytes = 0;
+  std::vector<Damage> damage;
+};
+
+struct Process {
+  v1::Process identity;
+  v1::Setup setup;
+  std::string first_error;
+  // Whether the format keeps count of dropped records at all.
+  bool counts_drops = true;
+  std::map<std::pair<v1::EventKind, v1::LossCause>, uint64_t> losses;
+  // Recording stopped in good order.
+  bool ended = true;
+  uint64_t missing_chunks = 0;
+
+  // By kind and start.
+  std::map<std::pair<v1::IntervalKind, int64_t>, v1::Interval> intervals;
+  std::optional<v1::ClockPair> clock_pair;
+  std::map<uint32_t, v1::Device> devices;
+  std::map<uint32_t, v1::Context> contexts;
+  std::map<uint32_t, std::string> thread_names;
+
+  // EVENT_KIND_UNKNOWN counts the kinds that a later version added.
+  std::map<v1::EventKind, uint64_t> event_counts;
+  // From the first start to the last end.
+  std::optional<std::pair<int64_t, int64_t>> extent_ns;
+};
+
+struct Recording {
+  std::vector<InputFile> files;
+  // "PATH: CAUSE" for each file that was found and could not be read.
+  std::vector<std::string> skipped;
+  std::vector<Process> processes;
+};
+
+}  // namespace prof
