@@ -14,6 +14,7 @@ add_library(prof_analyzer STATIC
   analysis/range_names.cc
   analysis/report.cc
   analysis/summaries.cc
+  analysis/sync_report.cc
   export/message_json.cc
   export/overview.cc
   export/record_lines.cc

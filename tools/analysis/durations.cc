@@ -34,11 +34,17 @@ std::vector<Column> Durations::Columns() {
           {"max_ns", "Max", Unit::kNs, 5},         {"stddev_ns", "Std dev", Unit::kNs, 7}};
 }
 
-void Durations::Add(const Batch& batch, size_t event) {
+void Durations::AddTimed(int64_t duration_ns) {
   ++count_;
-  if (!batch.duration_ns.empty()) {
-    values_ns_.push_back(batch.duration_ns[event]);
-    total_ns_ = SaturatingSum(total_ns_, batch.duration_ns[event]);
+  values_ns_.push_back(duration_ns);
+  total_ns_ = SaturatingSum(total_ns_, duration_ns);
+}
+
+void Durations::Add(const Batch& batch, size_t event) {
+  if (batch.duration_ns.empty()) {
+    ++count_;
+  } else {
+    AddTimed(batch.duration_ns[event]);
   }
   if (!batch.bytes.empty()) {
     ++sized_;

@@ -21,6 +21,7 @@ class Durations {
   static std::vector<Column> Columns();
 
   void Add(const Batch& batch, size_t event);
+  void AddTimed(int64_t duration_ns);
   void Merge(const Durations& other);
 
   int64_t count() const { return count_; }

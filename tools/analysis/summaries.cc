@@ -91,11 +91,4 @@ std::unique_ptr<Report> MakeMemsetReport(const ReportOptions& /*options*/) {
                .with_bytes = true});
 }
 
-std::unique_ptr<Report> MakeSyncReport(const ReportOptions& /*options*/) {
-  return std::make_unique<Summary>(
-      Grouping{.kind = v1::EVENT_KIND_SYNC,
-               .column = {"name", "Kind"},
-               .key = [](const Batch&, const v1::Shape& shape) { return Label(shape.sync_kind()); }});
-}
-
 }  // namespace prof

@@ -19,7 +19,9 @@ std::string Tidy(std::string_view name) {
                                                  {"(unsigned int)", ""},
                                                  {"(long)", ""},
                                                  {"(unsigned long)", ""},
-                                                 {" >", ">"}});
+                                                 {", void ", ", "},
+ {"<void ", "<"},
+ {" >", ">"}});
 }
 
 size_t ParametersStart(std::string_view name) {

@@ -47,7 +47,7 @@ void FindTellingWords(const std::vector<KernelName>& kernels, const Group& membe
 
 // As "base<..a..b>". The last words are the ones that finally tell a name apart, so they stay.
 std::string Abbreviate(const std::string& base, std::vector<std::string> words, size_t width) {
-  const size_t least_base = std::min(DisplayWidth(base), width * 2 / 5);
+  const size_t least_base = std::min(DisplayWidth(base), width / 3);
   const auto arguments = [&] { return "<.." + absl::StrJoin(words, "..") + ">"; };
   while (words.size() > 1 && least_base + DisplayWidth(arguments()) > width) {
     // A bare number says less than a name.
@@ -124,6 +124,15 @@ std::vector<std::string> ShortenKernelNames(std::span<const std::string> names, 
       } else {
         labels[i] = kernel.brief == base ? ElideMiddle(base, width) : ElideEnd(kernel.brief, width);
       }
+    }
+  }
+  // Where the words that had to go were the telling ones, bring those back instead.
+  for (const auto& [label, alike] : GroupBy(Everyone(names.size()), [&](size_t i) { return labels[i]; })) {
+    std::vector<std::vector<std::string>> among_alike(alike.size() > 1 ? names.size() : 0);
+    FindTellingWords(kernels, alike, 0, among_alike);
+    for (const size_t i : alike) {
+      if (alike.size() == 1 || among_alike[i].empty()) continue;
+      labels[i] = Abbreviate(kernels[i].base, among_alike[i], width);
     }
   }
   return MakeDistinct(names, width, std::move(labels));

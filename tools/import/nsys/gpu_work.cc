@@ -1,4 +1,4 @@
-// Kernels, copies, memsets, graphs, synchronisation and allocations.
+// Kernels, copies, memsets, graphs and allocations.
 #include "tools/import/nsys/export_file.h"
 
 namespace prof::nsys {
@@ -81,10 +81,6 @@ void Details(const ExportFile& file, const DatabaseRow& row, v1::EventKind kind,
     Kernel(file, row, builder, shape);
   } else if (kind == v1::EVENT_KIND_MEMCPY) {
     Copy(row, shape, event);
-  } else if (kind == v1::EVENT_KIND_SYNC) {
-    CopyCode(row, "syncType", shape, &Shape::set_sync_kind);
-    const int64_t id = row.Integer("eventId").value_or(0);
-    if (id > 0 && id != UINT32_MAX) event.cuda_event_id = id;
   } else if (kind != v1::EVENT_KIND_GRAPH) {
     CopyMemoryKind(row, "memKind", shape, &Shape::set_memory);
     if (const auto value = row.Integer("value")) shape.set_fill_value(*value);
@@ -108,7 +104,6 @@ void ReadGpuWork(ExportFile& file) {
   read("MEMCPY", v1::EVENT_KIND_MEMCPY);
   read("MEMSET", v1::EVENT_KIND_MEMSET);
   read("GRAPH_TRACE", v1::EVENT_KIND_GRAPH);
-  read("SYNCHRONIZATION", v1::EVENT_KIND_SYNC);
   file.database().ForEachRow("CUDA_GPU_MEMORY_USAGE_EVENTS", [&](const DatabaseRow& row) {
     add(row, row.Integer("memoryOperationType") == 1 ? v1::EVENT_KIND_FREE
                                                      : v1::EVENT_KIND_ALLOCATION);

@@ -1,4 +1,4 @@
-// API calls and overhead.
+// API calls, synchronisation and overhead.
 #include <array>
 
 #include "absl/container/flat_hash_set.h"
@@ -36,8 +36,44 @@ void Call(const ExportFile& file, const DatabaseRow& row, BatchBuilder& builder,
   CopyColumn(row, "returnValue", shape, &v1::Shape::set_result);
 }
 
-void ReadCalls(ExportFile& file) {
+// By process and correlation id.
+using SyncKinds = absl::flat_hash_map<CallKey, v1::SyncKind>;
+
+CallKey ProcessWideKeyOf(const DatabaseRow& row) {
+  return {ProcessKeyOf(GlobalIdOf(row)), KeyOf(row).second};
+}
+
+void NoteIfSync(const std::string& name, const DatabaseRow& row, SyncKinds& kinds) {
+  const auto has = [&](const char* part) { return name.find(part) != std::string::npos; };
+  if (has("StreamWaitEvent")) {
+    kinds[ProcessWideKeyOf(row)] = v1::SYNC_KIND_STREAM_WAIT_EVENT;
+  } else if (has("Synchronize") || has("Query")) {
+    kinds[ProcessWideKeyOf(row)] = has("Event")    ? v1::SYNC_KIND_EVENT
+                                   : has("Stream") ? v1::SYNC_KIND_STREAM
+                                                   : v1::SYNC_KIND_CONTEXT;
+  }
+}
+
+// `syncType` cannot be trusted: exports number it in at least three ways, under one and the same
+// ENUM table. So the kind comes from the call, or else from what the row refers to.
+void Sync(const DatabaseRow& row, const SyncKinds& kinds, v1::Shape& shape, EventRow& event) {
+  CopyColumn(row, "contextId", shape, &v1::Shape::set_context);
+  CopyColumn(row, "streamId", shape, &v1::Shape::set_stream);
+  const int64_t event_id = row.Integer("eventId").value_or(0);
+  const bool has_event = event_id > 0 && event_id != UINT32_MAX;
+  if (has_event) event.cuda_event_id = event_id;
+  if (const auto call = kinds.find(ProcessWideKeyOf(row)); call != kinds.end()) {
+    shape.set_sync_kind(call->second);
+  } else if (shape.has_stream()) {
+    shape.set_sync_kind(has_event ? v1::SYNC_KIND_STREAM_WAIT_EVENT : v1::SYNC_KIND_STREAM);
+  } else if (row.Integer("streamId")) {
+    shape.set_sync_kind(has_event ? v1::SYNC_KIND_EVENT : v1::SYNC_KIND_CONTEXT);
+  }
+}
+
+void ReadCalls(ExportFile& file, SyncKinds& sync_kinds) {
   const auto add = [&](const DatabaseRow& row) {
+    NoteIfSync(file.String(row, "nameId").value_or(""), row, sync_kinds);
     file.AddEvent(row, v1::EVENT_KIND_API,
                   [&](BatchBuilder& builder, v1::Shape& shape, EventRow& /*event*/) {
                     Call(file, row, builder, shape);
@@ -88,7 +124,14 @@ void ReadOverhead(ExportFile& file, const char* table, v1::OverheadKind otherwis
 }  // namespace
 
 void ReadHostWork(ExportFile& file) {
-  ReadCalls(file);
+  SyncKinds sync_kinds;
+  ReadCalls(file, sync_kinds);
+  file.database().ForEachRow("CUPTI_ACTIVITY_KIND_SYNCHRONIZATION", [&](const DatabaseRow& row) {
+    file.AddEvent(row, v1::EVENT_KIND_SYNC,
+                  [&](BatchBuilder& /*builder*/, v1::Shape& shape, EventRow& event) {
+                    Sync(row, sync_kinds, shape, event);
+                  });
+  });
   ReadOverhead(file, "CUPTI_ACTIVITY_KIND_OVERHEAD", v1::OVERHEAD_KIND_UNKNOWN);
   ReadOverhead(file, "PROFILER_OVERHEAD", v1::OVERHEAD_KIND_PROFILER);
 }

@@ -1,0 +1,46 @@
+# Stand-ins for NVIDIA's libraries, under their names. Never installed.
+set(CMAKE_CXX_VISIBILITY_PRESET default)
+
+# `version` is the soname's number. With VERSIONED, symbols carry the soname, as the real ones do.
+function(add_sim_library target name version folder)
+  cmake_parse_arguments(PARSE_ARGV 4 arg "VERSIONED" "" "")
+  add_library(${target} SHARED ${arg_UNPARSED_ARGUMENTS})
+  set_target_properties(${target} PROPERTIES
+    OUTPUT_NAME ${name} SOVERSION ${version} LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${folder})
+  target_include_directories(${target} PUBLIC ${PROJECT_SOURCE_DIR})
+  target_link_libraries(${target} PUBLIC prof_cuda_headers)
+  target_link_options(${target} PRIVATE LINKER:--no-undefined,-Bsymbolic,-z,nodelete)
+  if(arg_VERSIONED)
+    target_link_options(${target} PRIVATE LINKER:--default-symver)
+  endif()
+endfunction()
+
+add_sim_library(sim_cuda cuda 1 sim
+  activity.cc calls.cc clock.cc driver_api.cc faults.cc gpu.cc memory.cc real_cupti.cc streams.cc work.cc)
+file(REAL_PATH ${CUPTI_LIBRARY} real_cupti)
+target_compile_definitions(sim_cuda PRIVATE SIMGPU_REAL_CUPTI="${real_cupti}")
+target_link_libraries(sim_cuda PRIVATE ${CMAKE_DL_LIBS})
+
+add_sim_library(sim_cudart cudart 13 sim VERSIONED registry.cc runtime_api.cc)
+# Programs built with `--default-stream per-thread` run too, though on the one null stream.
+foreach(name __cudaLaunchKernel cudaEventRecord cudaFreeAsync cudaGraphLaunch cudaLaunchKernel
+        cudaMallocAsync cudaMemcpyAsync cudaMemsetAsync cudaStreamBeginCapture cudaStreamEndCapture
+        cudaStreamQuery cudaStreamSynchronize cudaStreamWaitEvent)
+  target_link_options(sim_cudart PRIVATE LINKER:--defsym=${name}_ptsz=${name})
+endforeach()
+foreach(name cudaMemcpy cudaMemset)
+  target_link_options(sim_cudart PRIVATE LINKER:--defsym=${name}_ptds=${name})
+endforeach()
+
+add_sim_library(sim_cupti cupti 13 sim VERSIONED cupti_api.cc)
+add_sim_library(sim_cupti_12 cupti 12 sim/cuda12 VERSIONED cupti_api.cc)
+target_compile_definitions(sim_cupti_12 PRIVATE SIMGPU_CUPTI_12)
+foreach(target sim_cudart sim_cupti sim_cupti_12)
+  target_link_libraries(${target} PRIVATE sim_cuda)
+endforeach()
+
+add_executable(replay replay.cc replay_records.cc)
+target_link_libraries(replay PRIVATE prof_analyzer sim_cuda sim_cupti ${CMAKE_DL_LIBS})
+# Mapped from the start, so that libprof finds it before the real one of the same soname.
+target_link_options(replay PRIVATE LINKER:--no-as-needed)
+set_target_properties(replay PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/bin)

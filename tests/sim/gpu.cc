@@ -1,0 +1,133 @@
+#include "tests/sim/gpu.h"
+
+#include <dlfcn.h>
+#include <pthread.h>
+#include <unistd.h>
+
+#include <array>
+#include <atomic>
+#include <cstdlib>
+#include <map>
+#include <mutex>
+
+#include "tests/sim/activity.h"
+#include "tests/sim/calls.h"
+#include "tests/sim/faults.h"
+
+namespace simgpu {
+namespace {
+
+constexpr int kMaxDevices = 16;
+
+std::atomic<int> availability = CUDA_ERROR_NOT_INITIALIZED;
+std::atomic<pid_t> driver_pid = 0;
+std::array<std::atomic<bool>, kMaxDevices> has_context{};
+thread_local int current_device = 0;
+
+void Inject() {
+  const char* path = std::getenv("CUDA_INJECTION64_PATH");
+  void* tool = path == nullptr || *path == '\0' ? nullptr : dlopen(path, RTLD_NOW);
+  void* entry = tool == nullptr ? nullptr : dlsym(tool, "InitializeInjection");
+  if (entry != nullptr) reinterpret_cast<int (*)()>(entry)();
+}
+
+void RecordDevice(int id) {
+  CUpti_ActivityDevice5 record{};
+  record.kind = CUPTI_ACTIVITY_KIND_DEVICE;
+  record.id = id;
+  record.name = kDeviceName;
+  record.isCudaVisible = 1;
+  record.globalMemorySize = kMemoryBytes;
+  record.globalMemoryBandwidth = 500'000'000;
+  record.coreClockRate = Attribute(CU_DEVICE_ATTRIBUTE_CLOCK_RATE);
+  record.computeCapabilityMajor = Attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR);
+  record.numMultiprocessors = Attribute(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT);
+  record.numThreadsPerWarp = Attribute(CU_DEVICE_ATTRIBUTE_WARP_SIZE);
+  record.maxThreadsPerBlock = Attribute(CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK);
+  record.maxSharedMemoryPerBlock = Attribute(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK);
+  record.maxWarpsPerMultiprocessor = 64;
+  record.maxBlocksPerMultiprocessor = 32;
+  record.maxRegistersPerMultiprocessor = record.maxRegistersPerBlock = 65536;
+  record.maxSharedMemoryPerMultiprocessor = 228 << 10;
+  activity::Append(record);
+}
+
+void RecordContext(int device) {
+  CUpti_ActivityContext3 record{};
+  record.kind = CUPTI_ACTIVITY_KIND_CONTEXT;
+  record.contextId = ContextId(device);
+  record.deviceId = device;
+  record.nullStreamId = NullStreamId(device);
+  activity::Append(record);
+}
+
+}  // namespace
+
+int Initialize() {
+  static std::mutex mutex;
+  if (driver_pid != 0 && driver_pid != getpid()) return CUDA_ERROR_NOT_INITIALIZED;
+  const std::lock_guard lock(mutex);
+  if (driver_pid != 0) return availability;
+  driver_pid = getpid();
+  std::atexit([] { availability = CUDA_ERROR_DEINITIALIZED; });
+  pthread_atfork(nullptr, nullptr, [] { availability = CUDA_ERROR_NOT_INITIALIZED; });
+  Inject();
+  const int fault = InjectedFault("cuInit");
+  availability = fault != 0 ? fault : DeviceCount() == 0 ? CUDA_ERROR_NO_DEVICE : CUDA_SUCCESS;
+  if (availability != 0) return availability;
+  Dump(CUPTI_ACTIVITY_KIND_DEVICE);
+  const CUpti_ResourceData data{};
+  Notify(CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_CU_INIT_FINISHED, &data);
+  return CUDA_SUCCESS;
+}
+
+int Availability() { return availability; }
+pid_t DriverPid() { return driver_pid; }
+
+int DeviceCount() {
+  static const int kCount = std::min(Setting("SIMGPU_DEVICES", 2), kMaxDevices);
+  return kCount;
+}
+
+int Attribute(CUdevice_attribute attribute) {
+  static const auto& values = *new std::map<CUdevice_attribute, int>{
+      {CU_DEVICE_ATTRIBUTE_CLOCK_RATE, 1'500'000},
+      {CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, 9},
+      {CU_DEVICE_ATTRIBUTE_MANAGED_MEMORY, 1},
+      {CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK, 48 << 10},
+      {CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK, 1024},
+      {CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR, 2048},
+      {CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, 32},
+      {CU_DEVICE_ATTRIBUTE_WARP_SIZE, 32}};
+  const auto found = values.find(attribute);
+  return found == values.end() ? 0 : found->second;
+}
+
+int CurrentDevice() { return current_device; }
+
+int SetCurrentDevice(int device) {
+  if (device < 0 || device >= DeviceCount()) return CUDA_ERROR_INVALID_DEVICE;
+  current_device = device;
+  if (has_context[device] || has_context[device].exchange(true)) return CUDA_SUCCESS;
+  RecordContext(device);
+  CUpti_ResourceData data{};
+  data.context = ContextOf(device);
+  Notify(CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_CONTEXT_CREATED, &data);
+  return CUDA_SUCCESS;
+}
+
+CUcontext ContextOf(int device) { return reinterpret_cast<CUcontext>(&has_context.at(device)); }
+
+int DeviceOf(CUcontext context) {
+  if (context == nullptr) return current_device;
+  return static_cast<int>(reinterpret_cast<std::atomic<bool>*>(context) - has_context.data());
+}
+
+void Dump(CUpti_ActivityKind kind) {
+  for (int device = 0; availability == 0 && device < DeviceCount(); ++device) {
+    if (kind == CUPTI_ACTIVITY_KIND_DEVICE) RecordDevice(device);
+    if (kind == CUPTI_ACTIVITY_KIND_CONTEXT && has_context[device]) RecordContext(device);
+  }
+}
+
+}  // namespace simgpu

@@ -1,0 +1,73 @@
+#include "tests/sim/real_cupti.h"
+
+#include <dlfcn.h>
+
+#include <array>
+#include <cstdlib>
+#include <deque>
+#include <mutex>
+
+#include "tests/sim/faults.h"
+
+namespace simgpu {
+namespace {
+
+constexpr CUpti_CallbackId kFirstAddedId = 2000;
+
+std::mutex added_mutex;
+auto& added_names = *new std::deque<std::string>();
+
+template <typename Function>
+void Resolve(void* library, const char* name, Function& function) {
+  function = reinterpret_cast<Function>(dlsym(library, name));
+  Require(function != nullptr, "the real libcupti has the functions that we pass to it");
+}
+
+}  // namespace
+
+const RealCupti& RealCupti::Get() {
+  static const RealCupti kReal = [] {
+    const char* chosen = std::getenv("SIMGPU_REAL_CUPTI");
+    void* library = dlopen(chosen == nullptr ? SIMGPU_REAL_CUPTI : chosen, RTLD_LAZY | RTLD_LOCAL);
+    Require(library != nullptr, "the real libcupti can be loaded; SIMGPU_REAL_CUPTI names it");
+    RealCupti real;
+    decltype(&cuptiGetVersion) get_version = nullptr;
+    Resolve(library, "cuptiGetVersion", get_version);
+    Resolve(library, "cuptiActivityGetNextRecord", real.next_record);
+    Resolve(library, "cuptiGetCallbackName", real.callback_name);
+    Resolve(library, "cuptiGetResultString", real.result_string);
+    get_version(&real.version);
+    return real;
+  }();
+  return kReal;
+}
+
+size_t RealCupti::RecordBytes(CUpti_ActivityKind kind) const {
+  // Whatever the stride, the walker finds another record of this kind there.
+  alignas(8) std::array<CUpti_ActivityKind, 512> records;
+  records.fill(kind);
+  auto* const buffer = reinterpret_cast<uint8_t*>(records.data());
+  CUpti_Activity* record = nullptr;
+  for (int step = 0; step < 2; ++step) {
+    Require(next_record(buffer, sizeof(records), &record) == CUPTI_SUCCESS,
+            "the real libcupti knows each kind of record that we write");
+  }
+  return reinterpret_cast<uint8_t*>(record) - buffer;
+}
+
+CUpti_CallbackId CallbackIdOf(CUpti_CallbackDomain domain, const std::string& name) {
+  for (CUpti_CallbackId id = 1; id < kFirstAddedId; ++id) {
+    const char* known = nullptr;
+    if (RealCupti::Get().callback_name(domain, id, &known) == CUPTI_SUCCESS && name == known) return id;
+  }
+  const std::lock_guard lock(added_mutex);
+  added_names.push_back(name);
+  return kFirstAddedId + added_names.size() - 1;
+}
+
+const char* AddedCallbackName(CUpti_CallbackId id) {
+  const std::lock_guard lock(added_mutex);
+  return id - kFirstAddedId < added_names.size() ? added_names[id - kFirstAddedId].c_str() : nullptr;
+}
+
+}  // namespace simgpu

@@ -1,0 +1,97 @@
+// replay RECORDING
+//
+// Has the simulated GPU deliver a recording's events, with their own times, to the tool that
+// CUDA_INJECTION64_PATH names: at full speed, and in one process for each recorded one. NVTX ranges
+// go through NVTX itself, so they keep their names, order and nesting but not their times.
+#include <cuda.h>
+#include <nvtx3/nvToolsExt.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstdio>
+#include <map>
+
+#include "tests/sim/clock.h"
+#include "tests/sim/replay_records.h"
+#include "tools/import/load.h"
+
+namespace {
+
+struct Range {
+  int64_t start_ns;
+  int64_t end_ns;
+  std::string name;
+};
+
+struct Script {
+  std::vector<simgpu::Replayed> records;
+  // By thread.
+  std::map<uint32_t, std::vector<Range>> ranges;
+};
+
+void AddBatch(const prof::Batch& batch, Script& script) {
+  for (size_t i = 0; i < batch.size(); ++i) {
+    const prof::v1::Shape& shape = batch.shapes[batch.shape[i]];
+    if (batch.kind == prof::v1::EVENT_KIND_RANGE) {
+      script.ranges[shape.thread()].push_back(
+          {batch.start_ns[i], batch.start_ns[i] + batch.duration_ns[i], batch.NameOf(shape)});
+    } else if (auto record = simgpu::ToRecord(batch, i)) {
+      script.records.push_back(std::move(*record));
+    }
+  }
+}
+
+void ReplayRanges(std::vector<Range>& ranges) {
+  std::ranges::sort(ranges, {}, [](const Range& r) { return std::pair(r.start_ns, -r.end_ns); });
+  std::vector<int64_t> open_until_ns;
+  const auto close_until = [&](int64_t time_ns) {
+    for (; !open_until_ns.empty() && open_until_ns.back() <= time_ns; open_until_ns.pop_back()) {
+      nvtxRangePop();
+    }
+  };
+  for (const Range& range : ranges) {
+    close_until(range.start_ns);
+    nvtxRangePushA(range.name.c_str());
+    open_until_ns.push_back(range.end_ns);
+  }
+  close_until(INT64_MAX);
+}
+
+int Replay(Script& script, int64_t shift_ns) {
+  if (cuInit(0) != CUDA_SUCCESS) return 1;
+  // As CUPTI orders them: by call, with a call's GPU work before the call itself.
+  std::ranges::stable_sort(script.records, {}, &simgpu::Replayed::order);
+  for (const simgpu::Replayed& record : script.records) record.append(shift_ns);
+  for (auto& [thread, ranges] : script.ranges) ReplayRanges(ranges);
+  return 0;
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  if (argc != 2) {
+    std::fputs("usage: replay RECORDING\n", stderr);
+    return 2;
+  }
+  std::map<size_t, Script> scripts;
+  const absl::StatusOr<prof::Recording> recording =
+      prof::Load({argv[1]}, [&](const prof::Batch& batch) { AddBatch(batch, scripts[batch.process]); });
+  if (!recording.ok()) {
+    std::fprintf(stderr, "replay: %s\n", recording.status().ToString().c_str());
+    return 1;
+  }
+  // The recording ends now.
+  int64_t last_ns = INT64_MIN;
+  for (const prof::Process& process : recording->processes) {
+    if (process.extent_ns) last_ns = std::max(last_ns, process.extent_ns->second);
+  }
+  const int64_t now_ns = simgpu::Now();
+  for (auto& [process, script] : scripts) {
+    const pid_t child = fork();
+    if (child == 0) return Replay(script, now_ns - last_ns);
+    int status = 0;
+    if (child < 0 || waitpid(child, &status, 0) < 0 || status != 0) return 1;
+  }
+  return 0;
+}
