@@ -1,1 +1,15 @@
+find_package(GTest CONFIG REQUIRED)
+find_package(nlohmann_json REQUIRED)
+include(GoogleTest)
+
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/bin)
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/lib)
+
+add_library(prof_test_support STATIC support/subprocess.cc)
+target_include_directories(prof_test_support PUBLIC ${PROJECT_SOURCE_DIR})
+target_link_libraries(prof_test_support PUBLIC nlohmann_json::nlohmann_json)
+
 add_subdirectory(sim)
+add_subdirectory(gpu)
+add_subdirectory(e2e)
+add_subdirectory(unit)

@@ -114,9 +114,9 @@ Session& CurrentSession() {
       for (const std::string& complaint : origin.settings.complaints) Log(complaint);
     }
     session_pid = getpid();
-    session = new Session(
-        parent_session == nullptr ? origin.settings.options : parent_session->options(),
-        origin.folder, {ProcessNvtxNames, ReleaseCudaAtExit}, parent_session);
+    session =
+        new Session(parent_session == nullptr ? origin.settings.options : parent_session->options(),
+                    origin.folder, {ProcessNvtxNames, ReleaseCudaAtExit}, parent_session);
   }
   return *session;
 }

@@ -16,7 +16,8 @@ namespace {
 
 std::string RandomId() {
   // The initial values stand in where getrandom() is refused.
-  std::array<int64_t, 2> id = {ReadClockNs(CLOCK_REALTIME), MonotonicNs() ^ int64_t{getpid()} << 40};
+  std::array<int64_t, 2> id = {ReadClockNs(CLOCK_REALTIME),
+                               MonotonicNs() ^ int64_t{getpid()} << 40};
   [[maybe_unused]] const ssize_t size = getrandom(id.data(), sizeof(id), GRND_NONBLOCK);
   return {reinterpret_cast<const char*>(id.data()), sizeof(id)};
 }

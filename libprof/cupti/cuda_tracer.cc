@@ -126,7 +126,8 @@ void CudaTracer::FlushNow(uint32_t flags) {
   const CUptiResult result = api_.cuptiActivityFlushAll(flags);
   // What a default flush leaves behind, a later one collects.
   if (result != CUPTI_SUCCESS && flags != 0) {
-    logbook_.Fail(api_.Describe("cuptiActivityFlushAll", result) + "; the last records are missing");
+    logbook_.Fail(api_.Describe("cuptiActivityFlushAll", result) +
+                  "; the last records are missing");
   }
   if (!cupti_gone_) buffers_.CountDropped();
 }

@@ -79,9 +79,9 @@ std::vector<std::string> LikelyFolders(uint32_t major) {
   }
 
   const std::string home = GetVariable("HOME");
-  for (const std::string& prefix : {GetVariable("VIRTUAL_ENV"), GetVariable("CONDA_PREFIX"),
-                                    ExecutablePrefix(), home.empty() ? "" : home + "/.local",
-                                    std::string("/usr/local")}) {
+  for (const std::string& prefix :
+       {GetVariable("VIRTUAL_ENV"), GetVariable("CONDA_PREFIX"), ExecutablePrefix(),
+        home.empty() ? "" : home + "/.local", std::string("/usr/local")}) {
     if (prefix.empty()) continue;
     folders.push_back(prefix + "/lib");
     for (const std::string& package : {"cu" + std::to_string(major), std::string("cuda_cupti")}) {

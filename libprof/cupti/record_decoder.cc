@@ -22,7 +22,9 @@ Enum Known(uint32_t value, Enum last) {
   return value <= static_cast<uint32_t>(last) ? static_cast<Enum>(value) : Enum::kUnknown;
 }
 
-wire::MemoryKind MemoryKindOf(uint32_t kind) { return Known(kind, wire::MemoryKind::kManagedStatic); }
+wire::MemoryKind MemoryKindOf(uint32_t kind) {
+  return Known(kind, wire::MemoryKind::kManagedStatic);
+}
 
 wire::OverheadKind OverheadKindOf(CUpti_ActivityOverheadKind kind) {
   using wire::OverheadKind;
@@ -100,7 +102,8 @@ bool Migration(const CUpti_ActivityUnifiedMemoryCounter2& counter, auto& out) {
       .SetUnlessZero(Field::kMigrationCause,
                      Known(counter.flags, wire::MigrationCause::kAccessCounters));
   if (between_devices) {
-    out.shape.Set(Field::kSourceDevice, counter.srcId).Set(Field::kDestinationDevice, counter.dstId);
+    out.shape.Set(Field::kSourceDevice, counter.srcId)
+        .Set(Field::kDestinationDevice, counter.dstId);
   }
   out.event.bytes = uint64_t{counter.value};
   out.event.address = counter.address;
@@ -156,7 +159,8 @@ void RecordDecoder::ReadClocks() {
     const int64_t before_ns = ReadClockNs(logbook_.clock());
     if (!strings_are_valid_ || api_.cuptiGetTimestamp(&cupti_ns) != CUPTI_SUCCESS) {
       // The clock that CUPTI is documented to use.
-      cupti_ns = ReadClockNs(logbook_.clock() == CLOCK_MONOTONIC ? CLOCK_REALTIME : logbook_.clock());
+      cupti_ns =
+          ReadClockNs(logbook_.clock() == CLOCK_MONOTONIC ? CLOCK_REALTIME : logbook_.clock());
     }
     const int64_t after_ns = ReadClockNs(logbook_.clock());
     if (after_ns - before_ns >= best_after_ns - best_before_ns) continue;

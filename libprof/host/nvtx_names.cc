@@ -46,7 +46,8 @@ std::string_view NvtxNames::CategoryName(uint32_t domain, uint32_t category) con
 
 void NvtxNames::NameThread(uint32_t thread, std::string_view name) {
   const std::lock_guard lock(mutex_);
-  if (threads_.size() == kMaxThreads && !threads_.contains(thread)) threads_.erase(threads_.begin());
+  if (threads_.size() == kMaxThreads && !threads_.contains(thread))
+    threads_.erase(threads_.begin());
   threads_[thread] = {std::string(name.substr(0, kMaxThreadNameBytes))};
 }
 

@@ -29,7 +29,9 @@ class NvtxSource : public EventSource {
   NvtxThread* AddThread();
 
   // For a call that could not be written at all.
-  void CountLost(wire::EventKind kind) { logbook_.losses().Add(kind, wire::LossCause::kBufferFull); }
+  void CountLost(wire::EventKind kind) {
+    logbook_.losses().Add(kind, wire::LossCause::kBufferFull);
+  }
 
   void Drain(ChunkWriter& writer) override;
   void Checkpoint(ChunkWriter& writer) override;

@@ -20,7 +20,8 @@ void RangeMatcher::Consume(uint32_t thread, std::span<const std::byte> entries,
     range.start_ns = entry.time_ns;
     range.thread = thread;
     range.domain = entry.domain;
-    if (entry.has_details) std::memcpy(&range.details, &entries[sizeof(entry)], sizeof(NvtxDetails));
+    if (entry.has_details)
+      std::memcpy(&range.details, &entries[sizeof(entry)], sizeof(NvtxDetails));
     const std::byte* text = entries.data() + NvtxEntryBytes(entry.has_details, 0);
     range.text.assign(reinterpret_cast<const char*>(text), entry.text_bytes);
     entries = entries.subspan(NvtxEntryBytes(entry.has_details, entry.text_bytes));

@@ -29,8 +29,8 @@ std::string AlternativeName(const std::string& path, int attempt) {
   const std::string pid = "." + std::to_string(getpid());
   const bool has_pid = path.ends_with(pid + std::string(kTraceSuffix));
   const int number = has_pid ? attempt + 1 : attempt;
-  return InsertBeforeSuffix(path,
-                            (has_pid ? "" : pid) + (number > 1 ? "-" + std::to_string(number) : ""));
+  return InsertBeforeSuffix(
+      path, (has_pid ? "" : pid) + (number > 1 ? "-" + std::to_string(number) : ""));
 }
 
 Error CannotWrite(const std::string& path, int error) {

@@ -99,7 +99,8 @@ MaybeError Session::CreateMachinery() {
   const MemoryBudget budget(options_.buffer_bytes);
   auto pool = BufferPool::Create(budget.pool_bytes, [this] { writer_.Wake(); });
   if (pool == nullptr) return Error{Error::Code::kSystem, "cannot map memory for buffers"};
-  auto nvtx = std::make_unique<NvtxSource>(*pool, logbook_, hooks_.names(), budget.open_range_bytes);
+  auto nvtx =
+      std::make_unique<NvtxSource>(*pool, logbook_, hooks_.names(), budget.open_range_bytes);
   auto cuda = std::make_unique<CudaTracer>(*pool, logbook_, [this] { writer_.Drain(); });
   if (MaybeError error = writer_.Start({&cuda->source(), nvtx.get()})) return error;
   pool_ = std::move(pool);

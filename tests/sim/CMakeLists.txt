@@ -15,8 +15,20 @@ function(add_sim_library target name version folder)
   endif()
 endfunction()
 
+set(names "")
+foreach(api DRIVER RUNTIME)
+  string(TOLOWER ${api} header)
+  file(STRINGS ${CUPTI_INCLUDE_DIR}/cupti_${header}_cbid.h ids REGEX "_TRACE_CBID_[_c].*= *[0-9]+")
+  list(TRANSFORM ids REPLACE ".*_TRACE_CBID_([A-Za-z0-9_]+) *= *([0-9]+).*"
+       "{{CUPTI_CB_DOMAIN_${api}_API, \\2}, \"\\1\"},\n")
+  string(JOIN "" names "${names}" ${ids})
+endforeach()
+file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/generated/sim/callback_names.inc CONTENT "${names}")
+
 add_sim_library(sim_cuda cuda 1 sim
-  activity.cc calls.cc clock.cc driver_api.cc faults.cc gpu.cc memory.cc real_cupti.cc streams.cc work.cc)
+  activity.cc calls.cc clock.cc driver_api.cc faults.cc gpu.cc header_cupti.cc memory.cc
+  real_cupti.cc streams.cc work.cc)
+target_include_directories(sim_cuda SYSTEM PRIVATE ${PROJECT_BINARY_DIR}/generated)
 file(REAL_PATH ${CUPTI_LIBRARY} real_cupti)
 target_compile_definitions(sim_cuda PRIVATE SIMGPU_REAL_CUPTI="${real_cupti}")
 target_link_libraries(sim_cuda PRIVATE ${CMAKE_DL_LIBS})
@@ -43,4 +55,3 @@ add_executable(replay replay.cc replay_records.cc)
 target_link_libraries(replay PRIVATE prof_analyzer sim_cuda sim_cupti ${CMAKE_DL_LIBS})
 # Mapped from the start, so that libprof finds it before the real one of the same soname.
 target_link_options(replay PRIVATE LINKER:--no-as-needed)
-set_target_properties(replay PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/bin)

@@ -81,13 +81,14 @@ CUptiResult cuptiGetTimestamp(uint64_t* time) {
   return Call(__func__, [&] { *time = CuptiTime(Now()); });
 }
 
-CUptiResult cuptiSubscribe(CUpti_SubscriberHandle* handle, CUpti_CallbackFunc callback, void* data) {
+CUptiResult cuptiSubscribe(CUpti_SubscriberHandle* handle, CUpti_CallbackFunc callback,
+                           void* data) {
   return Call(__func__, [&] { return TakeSubscription(handle, callback, data, {0, "a client"}); });
 }
 
 #ifndef SIMGPU_CUPTI_12
-CUptiResult cuptiSubscribe_v2(CUpti_SubscriberHandle* handle, CUpti_CallbackFunc callback, void* data,
-                              CUpti_SubscriberParams* params) {
+CUptiResult cuptiSubscribe_v2(CUpti_SubscriberHandle* handle, CUpti_CallbackFunc callback,
+                              void* data, CUpti_SubscriberParams* params) {
   return Call(__func__, [&] {
     if (params->structSize == 0 || params->structSize > sizeof(*params)) {
       return CUPTI_ERROR_INVALID_PARAMETER;
@@ -97,7 +98,9 @@ CUptiResult cuptiSubscribe_v2(CUpti_SubscriberHandle* handle, CUpti_CallbackFunc
 }
 #endif
 
-CUptiResult cuptiUnsubscribe(CUpti_SubscriberHandle /*handle*/) { return Call(__func__, Unsubscribe); }
+CUptiResult cuptiUnsubscribe(CUpti_SubscriberHandle /*handle*/) {
+  return Call(__func__, Unsubscribe);
+}
 
 CUptiResult cuptiEnableCallback(uint32_t enable, CUpti_SubscriberHandle handle,
                                 CUpti_CallbackDomain domain, CUpti_CallbackId id) {
@@ -118,7 +121,8 @@ CUptiResult cuptiSetThreadIdType(CUpti_ActivityThreadIdType type) {
   });
 }
 
-CUptiResult cuptiActivitySetAttribute(CUpti_ActivityAttribute attribute, size_t* size, void* value) {
+CUptiResult cuptiActivitySetAttribute(CUpti_ActivityAttribute attribute, size_t* size,
+                                      void* value) {
   return Call(__func__, [&] {
     Require(!activity::WasEverEnabled(), "attributes are set before any kind is enabled");
     if (attribute != CUPTI_ACTIVITY_ATTR_ZEROED_OUT_ACTIVITY_BUFFER || *size != 1) {

@@ -14,12 +14,12 @@
 using namespace simgpu;  // NOLINT(google-build-using-namespace): this file is their C face.
 
 // Defines `name`, given with its version suffix. `arguments` fill its callback's parameters.
-#define DRIVER_LAUNCH(name, parameters, arguments, symbol, ...)                                \
-  CUresult name parameters {                                                                   \
-    const name##_params params{SPREAD arguments};                                              \
-    return static_cast<CUresult>(TraceCall(                                                    \
+#define DRIVER_LAUNCH(name, parameters, arguments, symbol, ...)                               \
+  CUresult name parameters {                                                                  \
+    const name##_params params{SPREAD arguments};                                             \
+    return static_cast<CUresult>(TraceCall(                                                   \
         {CUPTI_CB_DOMAIN_DRIVER_API, CUPTI_DRIVER_TRACE_CBID_##name, #name, &params, symbol}, \
-        [&]() -> int { return __VA_ARGS__; }));                                                \
+        [&]() -> int { return __VA_ARGS__; }));                                               \
   }
 #define SPREAD(...) __VA_ARGS__
 #define DRIVER(name, parameters, arguments, ...) \

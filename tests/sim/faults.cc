@@ -44,7 +44,8 @@ int InjectedFault(std::string_view function) {
     const bool matches = name.ends_with('*') ? function.starts_with(name.substr(0, name.size() - 1))
                                              : function == name;
     if (!matches || (fault.nth != 0 && ++fault.calls != fault.nth)) continue;
-    if (fault.nth != 0) std::fprintf(stderr, "simulated GPU: failing %s\n", std::string(function).c_str());
+    if (fault.nth != 0)
+      std::fprintf(stderr, "simulated GPU: failing %s\n", std::string(function).c_str());
     while (fault.code == "hang") pause();
     return std::stoi(fault.code);
   }

@@ -18,7 +18,8 @@ std::mutex mutex;
 auto& regions = *new std::map<const char*, Region, std::greater<>>();
 
 bool Holds(const Region& region, const void* address) {
-  return reinterpret_cast<uintptr_t>(address) - reinterpret_cast<uintptr_t>(region.address) < region.bytes;
+  return reinterpret_cast<uintptr_t>(address) - reinterpret_cast<uintptr_t>(region.address) <
+         region.bytes;
 }
 
 void Record(const Region& region, CUpti_ActivityMemoryOperationType operation) {
@@ -81,7 +82,8 @@ std::vector<Region> Migrate(const void* address, bool to_device) {
   const std::lock_guard lock(mutex);
   std::vector<Region> moved;
   for (auto& [start, region] : regions) {
-    if (region.kind != CUPTI_ACTIVITY_MEMORY_KIND_MANAGED || region.on_device == to_device) continue;
+    if (region.kind != CUPTI_ACTIVITY_MEMORY_KIND_MANAGED || region.on_device == to_device)
+      continue;
     if (address != nullptr && !Holds(region, address)) continue;
     region.on_device = to_device;
     moved.push_back(region);

@@ -8,6 +8,7 @@
 #include <mutex>
 
 #include "tests/sim/faults.h"
+#include "tests/sim/header_cupti.h"
 
 namespace simgpu {
 namespace {
@@ -28,6 +29,8 @@ void Resolve(void* library, const char* name, Function& function) {
 const RealCupti& RealCupti::Get() {
   static const RealCupti kReal = [] {
     const char* chosen = std::getenv("SIMGPU_REAL_CUPTI");
+    if (chosen == nullptr ? CUPTI_API_VERSION >= 130200 : std::string(chosen) == "none")
+      return HeaderCupti();
     void* library = dlopen(chosen == nullptr ? SIMGPU_REAL_CUPTI : chosen, RTLD_LAZY | RTLD_LOCAL);
     Require(library != nullptr, "the real libcupti can be loaded; SIMGPU_REAL_CUPTI names it");
     RealCupti real;
@@ -58,7 +61,8 @@ size_t RealCupti::RecordBytes(CUpti_ActivityKind kind) const {
 CUpti_CallbackId CallbackIdOf(CUpti_CallbackDomain domain, const std::string& name) {
   for (CUpti_CallbackId id = 1; id < kFirstAddedId; ++id) {
     const char* known = nullptr;
-    if (RealCupti::Get().callback_name(domain, id, &known) == CUPTI_SUCCESS && name == known) return id;
+    if (RealCupti::Get().callback_name(domain, id, &known) == CUPTI_SUCCESS && name == known)
+      return id;
   }
   const std::lock_guard lock(added_mutex);
   added_names.push_back(name);
@@ -67,7 +71,8 @@ CUpti_CallbackId CallbackIdOf(CUpti_CallbackDomain domain, const std::string& na
 
 const char* AddedCallbackName(CUpti_CallbackId id) {
   const std::lock_guard lock(added_mutex);
-  return id - kFirstAddedId < added_names.size() ? added_names[id - kFirstAddedId].c_str() : nullptr;
+  return id - kFirstAddedId < added_names.size() ? added_names[id - kFirstAddedId].c_str()
+                                                 : nullptr;
 }
 
 }  // namespace simgpu

@@ -40,8 +40,8 @@ void __cudaUnregisterFatBinary(void** /*binary*/) {}
 char __cudaInitModule(void** /*binary*/) { return 1; }
 
 void __cudaRegisterFunction(void** /*binary*/, const char* host_function, char* /*device_function*/,
-                            const char* symbol, int /*thread_limit*/, uint3* /*tid*/, uint3* /*bid*/,
-                            dim3* /*block*/, dim3* /*grid*/, int* /*warp_size*/) {
+                            const char* symbol, int /*thread_limit*/, uint3* /*tid*/,
+                            uint3* /*bid*/, dim3* /*block*/, dim3* /*grid*/, int* /*warp_size*/) {
   const std::lock_guard lock(mutex);
   functions[host_function].symbol = symbol;
 }
@@ -64,12 +64,14 @@ cudaError_t __cudaGetKernel(cudaKernel_t* kernel, const void* host_function) {
   return cudaSuccess;
 }
 
-unsigned __cudaPushCallConfiguration(dim3 grid, dim3 block, size_t shared_bytes, cudaStream_t stream) {
+unsigned __cudaPushCallConfiguration(dim3 grid, dim3 block, size_t shared_bytes,
+                                     cudaStream_t stream) {
   configurations.push_back({grid, block, shared_bytes, stream});
   return 0;
 }
 
-cudaError_t __cudaPopCallConfiguration(dim3* grid, dim3* block, size_t* shared_bytes, void* stream) {
+cudaError_t __cudaPopCallConfiguration(dim3* grid, dim3* block, size_t* shared_bytes,
+                                       void* stream) {
   const Configuration& top = configurations.back();
   *grid = top.grid;
   *block = top.block;

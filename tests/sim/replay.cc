@@ -75,8 +75,8 @@ int main(int argc, char** argv) {
     return 2;
   }
   std::map<size_t, Script> scripts;
-  const absl::StatusOr<prof::Recording> recording =
-      prof::Load({argv[1]}, [&](const prof::Batch& batch) { AddBatch(batch, scripts[batch.process]); });
+  const absl::StatusOr<prof::Recording> recording = prof::Load(
+      {argv[1]}, [&](const prof::Batch& batch) { AddBatch(batch, scripts[batch.process]); });
   if (!recording.ok()) {
     std::fprintf(stderr, "replay: %s\n", recording.status().ToString().c_str());
     return 1;
@@ -88,6 +88,7 @@ int main(int argc, char** argv) {
   }
   const int64_t now_ns = simgpu::Now();
   for (auto& [process, script] : scripts) {
+    if (script.records.empty() && script.ranges.empty()) continue;
     const pid_t child = fork();
     if (child == 0) return Replay(script, now_ns - last_ns);
     int status = 0;

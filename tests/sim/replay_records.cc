@@ -19,16 +19,20 @@ const char* Keep(const std::string& text) {
   return texts.insert(text).first->c_str();
 }
 
-uint64_t At(const std::vector<uint64_t>& column, size_t i) { return column.empty() ? 0 : column[i]; }
+uint64_t At(const std::vector<uint64_t>& column, size_t i) {
+  return column.empty() ? 0 : column[i];
+}
 
 template <typename Record>
 Replayed Finish(Record record, CUpti_ActivityKind kind, const prof::Batch& batch, size_t i) {
   const v1::Shape& shape = batch.shapes[batch.shape[i]];
   record.kind = kind;
-  if constexpr (requires { record.correlationId; }) record.correlationId = At(batch.correlation_id, i);
+  if constexpr (requires { record.correlationId; })
+    record.correlationId = At(batch.correlation_id, i);
   if constexpr (requires { record.deviceId; }) record.deviceId = shape.device();
   if constexpr (requires { record.contextId; }) record.contextId = shape.context();
-  if constexpr (requires { record.streamId; }) record.streamId = shape.has_stream() ? shape.stream() : ~0U;
+  if constexpr (requires { record.streamId; })
+    record.streamId = shape.has_stream() ? shape.stream() : ~0U;
   if constexpr (requires { record.graphId; }) record.graphId = shape.graph_id();
   if constexpr (requires { record.graphNodeId; }) record.graphNodeId = At(batch.graph_node_id, i);
   if constexpr (requires { record.bytes; }) record.bytes = At(batch.bytes, i);
@@ -94,14 +98,15 @@ Replayed Call(const prof::Batch& batch, size_t i, const v1::Shape& shape) {
   const bool driver = shape.api() == v1::API_DRIVER;
   const auto [entry, added] = ids.try_emplace(batch.NameOf(shape));
   if (added) {
-    entry->second =
-        CallbackIdOf(driver ? CUPTI_CB_DOMAIN_DRIVER_API : CUPTI_CB_DOMAIN_RUNTIME_API, entry->first);
+    entry->second = CallbackIdOf(driver ? CUPTI_CB_DOMAIN_DRIVER_API : CUPTI_CB_DOMAIN_RUNTIME_API,
+                                 entry->first);
   }
   CUpti_ActivityAPI record{};
   record.cbid = entry->second;
   record.threadId = shape.thread();
   record.returnValue = shape.result();
-  return Finish(record, driver ? CUPTI_ACTIVITY_KIND_DRIVER : CUPTI_ACTIVITY_KIND_RUNTIME, batch, i);
+  return Finish(record, driver ? CUPTI_ACTIVITY_KIND_DRIVER : CUPTI_ACTIVITY_KIND_RUNTIME, batch,
+                i);
 }
 
 }  // namespace

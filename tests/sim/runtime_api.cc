@@ -15,11 +15,11 @@
 using namespace simgpu;  // NOLINT(google-build-using-namespace): this file is their C face.
 
 // Defines `name`. `version` is the suffix of its callback, whose parameters `arguments` fill.
-#define RUNTIME_LAUNCH(name, version, parameters, arguments, kernel, ...)                     \
-  cudaError_t name parameters {                                                               \
-    const name##_v##version##_params params{SPREAD arguments};                                \
-    return Call(CUPTI_RUNTIME_TRACE_CBID_##name##_v##version, #name, &params, kernel,         \
-                [&]() -> int { return __VA_ARGS__; });                                        \
+#define RUNTIME_LAUNCH(name, version, parameters, arguments, kernel, ...)             \
+  cudaError_t name parameters {                                                       \
+    const name##_v##version##_params params{SPREAD arguments};                        \
+    return Call(CUPTI_RUNTIME_TRACE_CBID_##name##_v##version, #name, &params, kernel, \
+                [&]() -> int { return __VA_ARGS__; });                                \
   }
 #define SPREAD(...) __VA_ARGS__
 #define RUNTIME(name, version, parameters, arguments, ...) \
@@ -53,7 +53,8 @@ cudaError_t Call(CUpti_CallbackId id, const char* name, const void* params, cons
   CUfunction function = kernel == nullptr ? nullptr : FunctionOf(kernel);
   const char* symbol = function == nullptr ? nullptr : function->symbol.c_str();
   int result = Start();
-  if (result == 0) result = TraceCall({CUPTI_CB_DOMAIN_RUNTIME_API, id, name, params, symbol}, body);
+  if (result == 0)
+    result = TraceCall({CUPTI_CB_DOMAIN_RUNTIME_API, id, name, params, symbol}, body);
   const bool sticks = id != CUPTI_RUNTIME_TRACE_CBID_cudaGetLastError_v3020;
   if (sticks && result != 0 && result != cudaErrorNotReady) last_error = result;
   return static_cast<cudaError_t>(result);
@@ -75,7 +76,8 @@ int Move(void* to, const void* from, size_t bytes, cudaMemcpyKind kind) {
 int Move(void* to, const void* from, size_t bytes, cudaMemcpyKind kind, cudaStream_t stream) {
   if (kind == cudaMemcpyHostToDevice) return cuMemcpyHtoDAsync(Device(to), from, bytes, stream);
   if (kind == cudaMemcpyDeviceToHost) return cuMemcpyDtoHAsync(to, Device(from), bytes, stream);
-  if (kind == cudaMemcpyDeviceToDevice) return cuMemcpyDtoDAsync(Device(to), Device(from), bytes, stream);
+  if (kind == cudaMemcpyDeviceToDevice)
+    return cuMemcpyDtoDAsync(Device(to), Device(from), bytes, stream);
   return cuMemcpyAsync(Device(to), Device(from), bytes, stream);
 }
 
@@ -118,8 +120,12 @@ const char* cudaGetErrorString(cudaError_t error) {
 }
 
 const char* cudaGetErrorName(cudaError_t error) { return cudaGetErrorString(error); }
-cudaError_t cudaRuntimeGetVersion(int* out) { return static_cast<cudaError_t>(Give(out, CUDART_VERSION)); }
-cudaError_t cudaDriverGetVersion(int* out) { return static_cast<cudaError_t>(cuDriverGetVersion(out)); }
+cudaError_t cudaRuntimeGetVersion(int* out) {
+  return static_cast<cudaError_t>(Give(out, CUDART_VERSION));
+}
+cudaError_t cudaDriverGetVersion(int* out) {
+  return static_cast<cudaError_t>(cuDriverGetVersion(out));
+}
 
 // clang-format off
 RUNTIME_BARE(cudaGetLastError, 3020, std::exchange(last_error, 0))

@@ -60,7 +60,8 @@ auto& graphs = *new std::deque<CUgraph_st>();
 auto& executables = *new std::deque<CUgraphExec_st>();
 
 CUstream_st& Resolve(CUstream stream) {
-  if (stream != nullptr && stream != CU_STREAM_LEGACY && stream != CU_STREAM_PER_THREAD) return *stream;
+  if (stream != nullptr && stream != CU_STREAM_LEGACY && stream != CU_STREAM_PER_THREAD)
+    return *stream;
   CUstream_st& null_stream = devices[CurrentDevice()].null_stream;
   null_stream.device = CurrentDevice();
   null_stream.id = NullStreamId(CurrentDevice());
@@ -120,7 +121,8 @@ auto Locked(Read read) {
 int CreateStream(CUstream* stream, unsigned flags) {
   const std::lock_guard lock(mutex);
   const auto id = static_cast<uint32_t>(32 + streams.size());
-  *stream = &streams.emplace_back(CUstream_st{CurrentDevice(), id, flags != CU_STREAM_NON_BLOCKING});
+  *stream =
+      &streams.emplace_back(CUstream_st{CurrentDevice(), id, flags != CU_STREAM_NON_BLOCKING});
   return CUDA_SUCCESS;
 }
 
@@ -146,7 +148,8 @@ int Launch(CUfunction function, dim3 grid, dim3 block, unsigned shared_bytes, CU
   LoadLazily(function);
   // Every kernel is taken to touch all managed memory.
   if (!IsCapturing(stream)) {
-    for (const Region& region : Migrate(nullptr, true)) Submit(stream, MigrationWork(region, false));
+    for (const Region& region : Migrate(nullptr, true))
+      Submit(stream, MigrationWork(region, false));
   }
   return Submit(stream, KernelWork(function, grid, block, shared_bytes));
 }
@@ -164,14 +167,16 @@ int Copy(void* to, const void* from, size_t bytes, CUstream stream, bool async) 
 
 int Prefetch(const void* address, bool to_device, CUstream stream) {
   if (RegionOf(address).kind != CUPTI_ACTIVITY_MEMORY_KIND_MANAGED) return CUDA_ERROR_INVALID_VALUE;
-  for (const Region& region : Migrate(address, to_device)) Submit(stream, MigrationWork(region, true));
+  for (const Region& region : Migrate(address, to_device))
+    Submit(stream, MigrationWork(region, true));
   return CUDA_SUCCESS;
 }
 
 int SyncStream(CUstream stream, bool wait) {
   if (IsCapturing(stream)) return CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED;
   return Sync(CUPTI_ACTIVITY_SYNCHRONIZATION_TYPE_STREAM_SYNCHRONIZE,
-              Locked([&] { return ReadyNs(Resolve(stream)); }), wait, StreamId(stream), kNotApplicable);
+              Locked([&] { return ReadyNs(Resolve(stream)); }), wait, StreamId(stream),
+              kNotApplicable);
 }
 
 int SyncEvent(CUevent event, bool wait) {
@@ -208,7 +213,8 @@ int WaitForEvent(CUstream stream, CUevent event) {
     if (event->capture != nullptr) waiting.capture = event->capture;
     waiting.idle_ns = std::max(waiting.idle_ns, event->time_ns);
   });
-  return Sync(CUPTI_ACTIVITY_SYNCHRONIZATION_TYPE_STREAM_WAIT_EVENT, 0, false, StreamId(stream), event->id);
+  return Sync(CUPTI_ACTIVITY_SYNCHRONIZATION_TYPE_STREAM_WAIT_EVENT, 0, false, StreamId(stream),
+              event->id);
 }
 
 int ElapsedMs(float* ms, CUevent start, CUevent end) {

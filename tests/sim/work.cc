@@ -87,12 +87,14 @@ Work CopyWork(void* to, const void* from, size_t bytes, bool async) {
     return WorkOf(record, bytes, kLinkBytesPerNs, copy);
   }
   const CUpti_ActivityMemcpyKind way =
-      OnHost(source) ? (OnHost(target) ? CUPTI_ACTIVITY_MEMCPY_KIND_HTOH : CUPTI_ACTIVITY_MEMCPY_KIND_HTOD)
-                     : (OnHost(target) ? CUPTI_ACTIVITY_MEMCPY_KIND_DTOH : CUPTI_ACTIVITY_MEMCPY_KIND_DTOD);
+      OnHost(source)
+          ? (OnHost(target) ? CUPTI_ACTIVITY_MEMCPY_KIND_HTOH : CUPTI_ACTIVITY_MEMCPY_KIND_HTOD)
+          : (OnHost(target) ? CUPTI_ACTIVITY_MEMCPY_KIND_DTOH : CUPTI_ACTIVITY_MEMCPY_KIND_DTOD);
   auto record = describe(CUpti_ActivityMemcpy6{}, CUPTI_ACTIVITY_KIND_MEMCPY, way);
   record.copyCount = 1;
   const bool pageable = source.address == nullptr || target.address == nullptr;
-  const int64_t speed = way == CUPTI_ACTIVITY_MEMCPY_KIND_DTOD ? kDeviceBytesPerNs : kLinkBytesPerNs;
+  const int64_t speed =
+      way == CUPTI_ACTIVITY_MEMCPY_KIND_DTOD ? kDeviceBytesPerNs : kLinkBytesPerNs;
   return WorkOf(record, bytes, pageable ? kPageableBytesPerNs : speed, copy);
 }
 

@@ -74,7 +74,8 @@ Table DurationsTable(std::vector<Column> before, const std::vector<Column>& afte
                      std::vector<DurationsRow> rows) {
   std::ranges::sort(rows, [](const DurationsRow& a, const DurationsRow& b) {
     const auto weight = [](const Durations& d) { return std::pair(d.total_ns(), d.count()); };
-    if (weight(a.durations) != weight(b.durations)) return weight(a.durations) > weight(b.durations);
+    if (weight(a.durations) != weight(b.durations))
+      return weight(a.durations) > weight(b.durations);
     return std::tie(a.before, a.after) < std::tie(b.before, b.after);
   });
   double all_rows_ns = 0;

@@ -94,8 +94,9 @@ class GpuReport : public Report {
             busy_ns,
             span_ns,
             recorded_ns - busy_ns,
-            recorded_ns > 0 ? Cell(100 * static_cast<double>(busy_ns) / static_cast<double>(recorded_ns))
-                            : Cell(),
+            recorded_ns > 0
+                ? Cell(100 * static_cast<double>(busy_ns) / static_cast<double>(recorded_ns))
+                : Cell(),
             static_cast<int64_t>(intervals.size()),
             TextOrUnknown(process.identity.host())};
   }

@@ -50,13 +50,15 @@ void AddLosses(const Process& process, std::vector<std::string>& problems) {
   for (const auto& [key, count] : process.losses) {
     if (count == 0) continue;
     std::vector<std::string>& kinds = kinds_by_cause[key.second];
-    if (key.first != v1::EVENT_KIND_UNKNOWN) kinds.push_back(Word(key.first) + " " + FormatCount(count));
+    if (key.first != v1::EVENT_KIND_UNKNOWN)
+      kinds.push_back(Word(key.first) + " " + FormatCount(count));
   }
   for (const auto& entry : kinds_by_cause) {
     const uint64_t count = CountLosses(process, [&](auto cause) { return cause == entry.first; });
     const std::string kinds = absl::StrJoin(entry.second, ", ");
-    problems.push_back(absl::StrCat(Counted(count, "record"), kinds.empty() ? "" : " (" + kinds + ")",
-                                    " ", Explain(entry.first)));
+    problems.push_back(absl::StrCat(Counted(count, "record"),
+                                    kinds.empty() ? "" : " (" + kinds + ")", " ",
+                                    Explain(entry.first)));
   }
 }
 
@@ -78,7 +80,8 @@ std::vector<std::string> Problems(const Process& process) {
         "the trace has no clean end: the process is still running or was killed, or the file was "
         "cut short");
   }
-  if (process.missing_chunks > 0) problems.push_back(Counted(process.missing_chunks, "chunk") + " missing");
+  if (process.missing_chunks > 0)
+    problems.push_back(Counted(process.missing_chunks, "chunk") + " missing");
   if (!process.first_error.empty()) problems.push_back(process.first_error);
   AddLosses(process, problems);
   if (const auto unknown = process.event_counts.find(v1::EVENT_KIND_UNKNOWN);
@@ -99,7 +102,8 @@ std::vector<std::string> Problems(const Recording& recording) {
                                       " at offset ", damage.offset, ": ", damage.cause));
     }
     if (file.damage.size() > kMaxDamageListed) {
-      problems.push_back(absl::StrCat(file.path, ": damaged in ", file.damage.size(), " places in all"));
+      problems.push_back(
+          absl::StrCat(file.path, ": damaged in ", file.damage.size(), " places in all"));
     }
   }
   for (const Process& process : recording.processes) {
@@ -112,7 +116,8 @@ std::vector<std::string> Problems(const Recording& recording) {
 
 std::vector<std::string> Warnings(const Recording& recording) {
   std::vector<std::string> warnings;
-  for (const std::string& problem : Problems(recording)) warnings.push_back("incomplete data: " + problem);
+  for (const std::string& problem : Problems(recording))
+    warnings.push_back("incomplete data: " + problem);
   if (IsSimulated(recording)) {
     warnings.emplace_back("recorded on the Simulated GPU: its times are not measurements");
   }
@@ -121,9 +126,8 @@ std::vector<std::string> Warnings(const Recording& recording) {
 
 bool IsSimulated(const Recording& recording) {
   return std::ranges::any_of(recording.processes, [](const Process& process) {
-    return std::ranges::any_of(process.devices, [](const auto& entry) {
-      return entry.second.name() == "Simulated GPU";
-    });
+    return std::ranges::any_of(
+        process.devices, [](const auto& entry) { return entry.second.name() == "Simulated GPU"; });
   });
 }
 

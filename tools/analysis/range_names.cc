@@ -58,7 +58,8 @@ std::vector<bool> Counters(std::span<const std::string> names, const std::vector
   }
   std::vector<bool> counters;
   for (size_t i = 0; i < numbers.size(); ++i) {
-    counters.push_back(values[i].size() > (TouchesLetter(first, numbers[i]) ? kMostValuesOfANamePart : 1));
+    counters.push_back(values[i].size() >
+                       (TouchesLetter(first, numbers[i]) ? kMostValuesOfANamePart : 1));
   }
   return counters;
 }

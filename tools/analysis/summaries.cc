@@ -27,7 +27,8 @@ class Summary : public Report {
     if (batch.kind != grouping_.kind) return;
     std::vector<Durations*> groups;
     groups.reserve(batch.shapes.size());
-    for (const v1::Shape& shape : batch.shapes) groups.push_back(&by_key_[grouping_.key(batch, shape)]);
+    for (const v1::Shape& shape : batch.shapes)
+      groups.push_back(&by_key_[grouping_.key(batch, shape)]);
     for (size_t i = 0; i < batch.size(); ++i) groups[batch.shape[i]]->Add(batch, i);
   }
 
@@ -68,11 +69,11 @@ std::unique_ptr<Report> MakeKernelsReport(const ReportOptions& /*options*/) {
 }
 
 std::unique_ptr<Report> MakeApiReport(const ReportOptions& /*options*/) {
-  return std::make_unique<Summary>(
-      Grouping{.kind = v1::EVENT_KIND_API,
-               .column = {"name", "Function"},
-               .key = [](const Batch& batch, const v1::Shape& shape) { return batch.NameOf(shape); },
-               .name = [](const std::string& key) { return FunctionName(key); }});
+  return std::make_unique<Summary>(Grouping{
+      .kind = v1::EVENT_KIND_API,
+      .column = {"name", "Function"},
+      .key = [](const Batch& batch, const v1::Shape& shape) { return batch.NameOf(shape); },
+      .name = [](const std::string& key) { return FunctionName(key); }});
 }
 
 std::unique_ptr<Report> MakeMemcpyReport(const ReportOptions& /*options*/) {

@@ -27,7 +27,8 @@ class SyncReport : public Report {
     std::vector<DurationsRow> rows;
     for (const auto& [kind, syncs] : syncs_) {
       std::map<bool, Durations> by_polling;
-      for (const Sync& sync : syncs) by_polling[polls_.contains(sync.call)].AddTimed(sync.duration_ns);
+      for (const Sync& sync : syncs)
+        by_polling[polls_.contains(sync.call)].AddTimed(sync.duration_ns);
       for (auto& [polled, durations] : by_polling) {
         const std::string name =
             polled ? absl::StrReplaceAll(Label(kind), {{"Synchronize", "Query"}}) : Label(kind);

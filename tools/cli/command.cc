@@ -85,7 +85,10 @@ int ParseAndRun(const Command& command, std::vector<std::string> words) {
   app.footer("Examples:\n" + command.examples);
   Arguments arguments;
   if (command.operands != Command::Operands::kNone) {
-    app.add_option(command.operand_name, command.operand_help)->type_name("")->expected(1, -1)->allow_extra_args();
+    app.add_option(command.operand_name, command.operand_help)
+        ->type_name("")
+        ->expected(1, -1)
+        ->allow_extra_args();
   }
   for (const Flag& flag : command.flags) Declare(flag, app);
   if (command.operands == Command::Operands::kCommandLine) {
@@ -155,8 +158,8 @@ int Dispatch(const std::vector<Command>& commands, std::vector<std::string> word
     if (command.name == verb) return ParseAndRun(command, std::move(words));
     known.push_back(command.name);
   }
-  return Fail(kExitUsage,
-              absl::StrCat("unknown command ", verb, DidYouMean(verb, known), "; see `prof --help`"));
+  return Fail(kExitUsage, absl::StrCat("unknown command ", verb, DidYouMean(verb, known),
+                                       "; see `prof --help`"));
 }
 
 }  // namespace prof

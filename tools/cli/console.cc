@@ -26,7 +26,9 @@ int Print(std::string_view text) {
   return Fail(kExitUnusableInput, std::string("cannot write the output: ") + std::strerror(errno));
 }
 
-void Say(std::string_view message) { std::fprintf(stderr, "prof: %s\n", Printable(message).c_str()); }
+void Say(std::string_view message) {
+  std::fprintf(stderr, "prof: %s\n", Printable(message).c_str());
+}
 
 void Warn(std::string_view message) { Say("warning: " + std::string(message)); }
 
@@ -40,7 +42,8 @@ int Fail(const absl::Status& unusable_input) {
 }
 
 Flag FormatFlag() {
-  return {"format", "table|csv|json", "How to print (default table)", '\0', {"table", "csv", "json"}};
+  return {
+      "format", "table|csv|json", "How to print (default table)", '\0', {"table", "csv", "json"}};
 }
 
 Style StyleOf(const Arguments& arguments) {

@@ -26,8 +26,11 @@ int Dump(const Arguments& arguments) {
 
 Command DumpCommand() {
   Command command = ReaderCommand("dump", "Print every record, one to a line");
-  command.flags = {{"format", "text|csv|json", "How to print (default text); json is JSON lines",
-                    '\0', {"text", "table", "csv", "json"}}};
+  command.flags = {{"format",
+                    "text|csv|json",
+                    "How to print (default text); json is JSON lines",
+                    '\0',
+                    {"text", "table", "csv", "json"}}};
   command.examples =
       "  prof dump train | less\n"
       "  prof dump train --format json | jq 'select(.kind == \"kernel\")'\n";

@@ -22,7 +22,8 @@ absl::Status ReadOptions(const Arguments& arguments, Options& options, Variables
     const char* inherited = std::getenv(variable.c_str());
     if (!flag && (inherited == nullptr || *inherited == '\0')) continue;
     if (const auto problem = ApplyOption(spec, flag ? *flag : inherited, options)) {
-      return absl::InvalidArgumentError(absl::StrCat(flag ? "--" + name : variable, ": ", *problem));
+      return absl::InvalidArgumentError(
+          absl::StrCat(flag ? "--" + name : variable, ": ", *problem));
     }
     if (flag) variables[variable] = *flag;
   }

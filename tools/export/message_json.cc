@@ -15,10 +15,12 @@ void AddFields(const google::protobuf::Message& message, std::span<const std::st
     if (field->is_repeated()) continue;
     const std::string name(field->name());
     if (name.ends_with("_ref")) {
-      object[name.substr(0, name.size() - 4)] = JsonText(strings[reflection.GetUInt32(message, field)]);
+      object[name.substr(0, name.size() - 4)] =
+          JsonText(strings[reflection.GetUInt32(message, field)]);
     } else if (field->cpp_type() == Field::CPPTYPE_STRING) {
       const std::string bytes = reflection.GetString(message, field);
-      object[name] = JsonText(name == "id" || name == "uuid" ? absl::BytesToHexString(bytes) : bytes);
+      object[name] =
+          JsonText(name == "id" || name == "uuid" ? absl::BytesToHexString(bytes) : bytes);
     } else if (field->cpp_type() == Field::CPPTYPE_ENUM) {
       object[name] = Word(*reflection.GetEnum(message, field));
     } else if (field->cpp_type() == Field::CPPTYPE_BOOL) {

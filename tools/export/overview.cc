@@ -92,7 +92,8 @@ Table AsTable(const Recording& recording) {
                           totals.mode, TextOrUnknown(totals.mode_reason),
                           std::string(Problems(process).empty() ? "true" : "false"),
                           totals.dropped ? Cell(static_cast<int64_t>(*totals.dropped)) : Cell(),
-                          static_cast<int64_t>(totals.untimed), static_cast<int64_t>(totals.events)});
+                          static_cast<int64_t>(totals.untimed),
+                          static_cast<int64_t>(totals.events)});
   }
   return table;
 }
@@ -108,7 +109,8 @@ std::string AsText(const Recording& recording, size_t width) {
   constexpr int kLabelWidth = 10;
   std::string text;
   const auto line = [&](const char* label, const std::string& value) {
-    text += Wrap(absl::StrFormat("%-*s%s", kLabelWidth, label, Printable(value)), width, kLabelWidth);
+    text +=
+        Wrap(absl::StrFormat("%-*s%s", kLabelWidth, label, Printable(value)), width, kLabelWidth);
   };
   for (const InputFile& file : recording.files) {
     line("File", absl::StrCat(file.path, " (", file.format, ", ",
@@ -122,11 +124,13 @@ std::string AsText(const Recording& recording, size_t width) {
     const v1::Process& identity = process.identity;
     const Totals totals({&process, 1});
     text += '\n';
-    line("Process", absl::StrCat(NameOf(process), identity.has_host() ? " on " : "", identity.host(),
-                                 identity.has_rank() ? absl::StrCat(", rank ", identity.rank()) : ""));
+    line("Process",
+         absl::StrCat(NameOf(process), identity.has_host() ? " on " : "", identity.host(),
+                      identity.has_rank() ? absl::StrCat(", rank ", identity.rank()) : ""));
     if (identity.has_start_unix_ns()) {
-      line("Started", absl::FormatTime("%Y-%m-%d %H:%M:%S UTC",
-                                       absl::FromUnixNanos(identity.start_unix_ns()), absl::UTCTimeZone()));
+      line("Started",
+           absl::FormatTime("%Y-%m-%d %H:%M:%S UTC", absl::FromUnixNanos(identity.start_unix_ns()),
+                            absl::UTCTimeZone()));
     }
     line("Mode", totals.mode + (totals.mode_reason.empty() ? "" : ": " + totals.mode_reason));
     for (const auto& [id, device] : process.devices) line("Device", Describe(device));
@@ -134,7 +138,8 @@ std::string AsText(const Recording& recording, size_t width) {
       line("Span", FormatDuration(static_cast<double>(extent->second - extent->first)));
     }
     std::vector<std::string> counts;
-    for (const auto& [kind, count] : totals.by_kind) counts.push_back(Word(kind) + " " + FormatCount(count));
+    for (const auto& [kind, count] : totals.by_kind)
+      counts.push_back(Word(kind) + " " + FormatCount(count));
     line("Events", counts.empty() ? "none" : absl::StrJoin(counts, ", "));
     line("Dropped", totals.dropped ? FormatCount(*totals.dropped) : "not counted by this format");
     for (const std::string& note : process.setup.notes()) line("Note", note);

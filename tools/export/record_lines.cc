@@ -42,7 +42,8 @@ std::string Line(Json record, const Style& style) {
 }
 
 Json NewRecord(const std::string& kind, const Process& process) {
-  return {{"kind", kind}, {"pid", process.identity.has_pid() ? Json(process.identity.pid()) : Json()}};
+  return {{"kind", kind},
+          {"pid", process.identity.has_pid() ? Json(process.identity.pid()) : Json()}};
 }
 
 Json PayloadOf(v1::PayloadType type, uint64_t bits) {
@@ -63,7 +64,8 @@ Json PayloadOf(v1::PayloadType type, uint64_t bits) {
 Json ShapeFields(const Batch& batch, const v1::Shape& shape) {
   Json fields = Json::object();
   AddFields(shape, batch.strings, fields);
-  if (batch.kind == v1::EVENT_KIND_API) fields["name"] = JsonText(FunctionName(batch.NameOf(shape)));
+  if (batch.kind == v1::EVENT_KIND_API)
+    fields["name"] = JsonText(FunctionName(batch.NameOf(shape)));
   if (batch.kind == v1::EVENT_KIND_KERNEL) {
     fields.erase("demangled_name");
     fields["name"] = JsonText(Demangle(KernelSymbol(batch, shape)));
@@ -123,7 +125,8 @@ std::string EventLines(const Batch& batch, const Process& process, const Style& 
     add("cuda_event_id", batch.cuda_event_id, true);
     const v1::Shape& shape = batch.shapes[batch.shape[i]];
     if (shape.has_payload_type()) {
-      record["payload"] = PayloadOf(shape.payload_type(), batch.payload.empty() ? 0 : batch.payload[i]);
+      record["payload"] =
+          PayloadOf(shape.payload_type(), batch.payload.empty() ? 0 : batch.payload[i]);
     }
     lines += Line(std::move(record), style);
   }

@@ -68,7 +68,8 @@ bool DecodeEvents(v1::Events& events, Batch& batch) {
 
 absl::StatusOr<DecodedChunk> DecodeChunk(std::string_view frame_content) {
   v1::Trace trace;
-  const bool parsed = trace.ParseFromArray(frame_content.data(), static_cast<int>(frame_content.size()));
+  const bool parsed =
+      trace.ParseFromArray(frame_content.data(), static_cast<int>(frame_content.size()));
   // The version fields come first, so they are read even if the rest makes no sense to us.
   if (trace.chunks_size() > 0 && trace.chunks(0).min_reader_version() > kFormatVersion) {
     return absl::UnimplementedError(absl::StrFormat(
@@ -76,7 +77,8 @@ absl::StatusOr<DecodedChunk> DecodeChunk(std::string_view frame_content) {
         trace.chunks(0).min_reader_version(), kFormatVersion));
   }
   const absl::Status malformed = absl::DataLossError("a chunk's content is malformed");
-  if (!parsed || trace.chunks_size() != 1 || !trace.chunks(0).has_format_version()) return malformed;
+  if (!parsed || trace.chunks_size() != 1 || !trace.chunks(0).has_format_version())
+    return malformed;
 
   DecodedChunk chunk;
   chunk.header = std::move(*trace.mutable_chunks(0));

@@ -28,7 +28,8 @@ std::optional<int64_t> DatabaseRow::Integer(const char* column) const {
   // Text that is no number would read as 0.
   if (sqlite3_column_type(statement_, index) == SQLITE_TEXT) {
     int64_t value = 0;
-    return absl::SimpleAtoi(Text(column).value_or(""), &value) ? std::optional(value) : std::nullopt;
+    return absl::SimpleAtoi(Text(column).value_or(""), &value) ? std::optional(value)
+                                                               : std::nullopt;
   }
   return sqlite3_column_int64(statement_, index);
 }
@@ -72,7 +73,8 @@ void Database::Query(const std::string& sql, const std::string& place, const Vis
   if (!status_.ok()) return;
   sqlite3_stmt* statement = nullptr;
   int result = sqlite3_prepare_v2(connection_.get(), sql.c_str(), -1, &statement, nullptr);
-  const std::unique_ptr<sqlite3_stmt, decltype(&sqlite3_finalize)> owner(statement, sqlite3_finalize);
+  const std::unique_ptr<sqlite3_stmt, decltype(&sqlite3_finalize)> owner(statement,
+                                                                         sqlite3_finalize);
   if (result == SQLITE_OK) {
     const DatabaseRow row(statement);
     while ((result = sqlite3_step(statement)) == SQLITE_ROW) visit(row);

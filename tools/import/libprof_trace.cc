@@ -18,8 +18,10 @@ void MergeFacts(const v1::Chunk& chunk, Process& process) {
   }
   for (const v1::Device& device : chunk.devices()) process.devices[device.id()] = device;
   for (const v1::Context& context : chunk.contexts()) process.contexts[context.id()] = context;
-  for (const v1::Thread& thread : chunk.threads()) process.thread_names[thread.id()] = thread.name();
-  if (!process.clock_pair && chunk.clock_pairs_size() > 0) process.clock_pair = chunk.clock_pairs(0);
+  for (const v1::Thread& thread : chunk.threads())
+    process.thread_names[thread.id()] = thread.name();
+  if (!process.clock_pair && chunk.clock_pairs_size() > 0)
+    process.clock_pair = chunk.clock_pairs(0);
 }
 
 // What a later chunk replaces.

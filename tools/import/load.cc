@@ -101,7 +101,8 @@ class Loader {
       if (path.ends_with(kTraceSuffix) || Recognize(path) != nullptr) paths.push_back(path);
     }
     if (paths.empty()) {
-      return absl::NotFoundError(folder + ": " + (error ? error.message() : "no traces in this folder"));
+      return absl::NotFoundError(folder + ": " +
+                                 (error ? error.message() : "no traces in this folder"));
     }
     std::ranges::sort(paths);
     return ReadFound(paths);

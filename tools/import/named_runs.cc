@@ -63,9 +63,8 @@ std::vector<std::string> LatestRun(const std::vector<NamedTrace>& traces) {
   std::vector<const NamedTrace*> newest_first;
   newest_first.reserve(traces.size());
   for (const NamedTrace& trace : traces) newest_first.push_back(&trace);
-  std::ranges::stable_sort(newest_first, std::greater(), [](const NamedTrace* trace) {
-    return trace->process.start_unix_ns();
-  });
+  std::ranges::stable_sort(newest_first, std::greater(),
+                           [](const NamedTrace* trace) { return trace->process.start_unix_ns(); });
 
   // Without `prof run`, each process is a run of its own.
   const auto run_of = [](const NamedTrace& trace) {

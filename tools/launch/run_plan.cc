@@ -41,15 +41,17 @@ std::string NameFor(std::string output, const std::string& program) {
 absl::Status PrepareFolder(const std::string& name) {
   const std::string pattern = fs::path(name).parent_path().string();
   if (absl::StrReplaceAll(pattern, {{"%%", ""}}).find('%') != std::string::npos) {
-    return absl::InvalidArgumentError(
-        absl::StrCat("cannot write to ", pattern, ": a placeholder can be only in the file's name"));
+    return absl::InvalidArgumentError(absl::StrCat(
+        "cannot write to ", pattern, ": a placeholder can be only in the file's name"));
   }
   const std::string folder = pattern.empty() ? "." : absl::StrReplaceAll(pattern, {{"%%", "%"}});
   std::error_code error;
   fs::create_directories(folder, error);
-  if (!error && access(folder.c_str(), W_OK | X_OK) != 0) error.assign(errno, std::generic_category());
+  if (!error && access(folder.c_str(), W_OK | X_OK) != 0)
+    error.assign(errno, std::generic_category());
   if (!error) return absl::OkStatus();
-  return absl::PermissionDeniedError(absl::StrCat("cannot write to ", folder, ": ", error.message()));
+  return absl::PermissionDeniedError(
+      absl::StrCat("cannot write to ", folder, ": ", error.message()));
 }
 
 }  // namespace
@@ -74,7 +76,8 @@ absl::StatusOr<RunPlan> RunPlan::Make(const std::string& output, const std::stri
   for (const NamedTrace& trace : TracesNamed(plan.name_)) {
     // Someone else's file that only looks like a trace stays.
     std::error_code ignored;
-    if (trace.process.has_id() || fs::is_empty(trace.path, ignored)) plan.earlier_.push_back(trace.path);
+    if (trace.process.has_id() || fs::is_empty(trace.path, ignored))
+      plan.earlier_.push_back(trace.path);
   }
 
   std::random_device random;
@@ -92,10 +95,10 @@ absl::StatusOr<RunPlan> RunPlan::Make(const std::string& output, const std::stri
     if (value == nullptr || *value == '\0' || fs::path(value).filename() == "libprof.so") {
       plan.variables_[variable] = *library;
     } else {
-      plan.warnings_.push_back(absl::StrCat(
-          variable, " already names ", value, ", so ",
-          variable == kCudaInjectionVariable ? "CUDA activity" : "NVTX",
-          " is not recorded; unset it to use libprof"));
+      plan.warnings_.push_back(
+          absl::StrCat(variable, " already names ", value, ", so ",
+                       variable == kCudaInjectionVariable ? "CUDA activity" : "NVTX",
+                       " is not recorded; unset it to use libprof"));
     }
   }
   return plan;

@@ -20,8 +20,8 @@ std::string Tidy(std::string_view name) {
                                                  {"(long)", ""},
                                                  {"(unsigned long)", ""},
                                                  {", void ", ", "},
- {"<void ", "<"},
- {" >", ">"}});
+                                                 {"<void ", "<"},
+                                                 {" >", ">"}});
 }
 
 size_t ParametersStart(std::string_view name) {

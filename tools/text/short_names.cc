@@ -66,7 +66,8 @@ void ShowDifference(std::span<const std::string> names, const Group& members, si
   const std::string& first = names[members[0]];
   size_t common = first.size();
   for (const size_t i : members) {
-    const auto differs = std::mismatch(first.begin(), first.end(), names[i].begin(), names[i].end());
+    const auto differs =
+        std::mismatch(first.begin(), first.end(), names[i].begin(), names[i].end());
     common = std::min<size_t>(common, differs.first - first.begin());
   }
   while (common > 0 && common < first.size() && (first[common] & 0xC0) == 0x80) --common;
@@ -127,7 +128,8 @@ std::vector<std::string> ShortenKernelNames(std::span<const std::string> names, 
     }
   }
   // Where the words that had to go were the telling ones, bring those back instead.
-  for (const auto& [label, alike] : GroupBy(Everyone(names.size()), [&](size_t i) { return labels[i]; })) {
+  for (const auto& [label, alike] :
+       GroupBy(Everyone(names.size()), [&](size_t i) { return labels[i]; })) {
     std::vector<std::vector<std::string>> among_alike(alike.size() > 1 ? names.size() : 0);
     FindTellingWords(kernels, alike, 0, among_alike);
     for (const size_t i : alike) {

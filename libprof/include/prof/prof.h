@@ -30,12 +30,14 @@ typedef enum prof_result {
 /* The PROF_API_VERSION of the library in use. */
 PROF_API unsigned prof_api_version(void);
 
-/* Sets an option by its `prof run` name, as in prof_configure("output", "/tmp/service.%p.prof.zst"),
- * over any LIBPROF_* variable. Only while stopped; the next start begins a new trace. */
+/* Sets an option by its `prof run` name, as in prof_configure("output",
+ * "/tmp/service.%p.prof.zst"), over any LIBPROF_* variable. Only while stopped; the next start
+ * begins a new trace. */
 PROF_API prof_result prof_configure(const char* name, const char* value);
 
 /* Starts recording, before or after CUDA has started. After a stop it adds to the same trace. Does
- * nothing if recording already. If CUPTI is unusable, NVTX is still recorded and stderr says why. */
+ * nothing if recording already. If CUPTI is unusable, NVTX is still recorded and stderr says why.
+ */
 PROF_API prof_result prof_start(void);
 
 /* Writes what has finished so far. Synchronise first to include running GPU work. */

@@ -57,7 +57,8 @@ void ExportFile::AddEvent(const DatabaseRow& row, v1::EventKind kind, const Fill
   const size_t process = ProcessIndexOf(row);
   const std::optional<int64_t> start = row.Integer("start");
   const std::optional<int64_t> end = HasDuration(kind) ? row.Integer("end") : start;
-  if (!start || !end || !IsPlausible(*start, *end) || (HasDuration(kind) && *start == 0 && *end == 0)) {
+  if (!start || !end || !IsPlausible(*start, *end) ||
+      (HasDuration(kind) && *start == 0 && *end == 0)) {
     ++recording_.processes[process].losses[{kind, v1::LOSS_CAUSE_UNTIMED}];
     return;
   }

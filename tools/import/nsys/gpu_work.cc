@@ -12,8 +12,8 @@ void CopyCode(const DatabaseRow& row, const char* column, Shape& shape, void (Sh
               int shift = 0) {
   const int64_t code = row.Integer(column).value_or(-1);
   if (code < 0 || code > UINT8_MAX) return;
-  const auto* value =
-      google::protobuf::GetEnumDescriptor<Enum>()->FindValueByNumber(static_cast<int>(code) + shift);
+  const auto* value = google::protobuf::GetEnumDescriptor<Enum>()->FindValueByNumber(
+      static_cast<int>(code) + shift);
   if (value != nullptr) (shape.*set)(static_cast<Enum>(value->number()));
 }
 
@@ -27,7 +27,8 @@ void Place(const DatabaseRow& row, Shape& shape, EventRow& event) {
   CopyColumn(row, "deviceId", shape, &Shape::set_device);
   CopyColumn(row, "contextId", shape, &Shape::set_context);
   CopyColumn(row, "streamId", shape, &Shape::set_stream);
-  if (row.Integer("graphId").value_or(0) != 0) CopyColumn(row, "graphId", shape, &Shape::set_graph_id);
+  if (row.Integer("graphId").value_or(0) != 0)
+    CopyColumn(row, "graphId", shape, &Shape::set_graph_id);
   event.graph_node_id = row.Integer("graphNodeId").value_or(0);
   if (const auto bytes = row.Integer("bytes"); bytes >= 0) event.bytes = *bytes;
 }
@@ -105,8 +106,8 @@ void ReadGpuWork(ExportFile& file) {
   read("MEMSET", v1::EVENT_KIND_MEMSET);
   read("GRAPH_TRACE", v1::EVENT_KIND_GRAPH);
   file.database().ForEachRow("CUDA_GPU_MEMORY_USAGE_EVENTS", [&](const DatabaseRow& row) {
-    add(row, row.Integer("memoryOperationType") == 1 ? v1::EVENT_KIND_FREE
-                                                     : v1::EVENT_KIND_ALLOCATION);
+    add(row,
+        row.Integer("memoryOperationType") == 1 ? v1::EVENT_KIND_FREE : v1::EVENT_KIND_ALLOCATION);
   });
 }
 

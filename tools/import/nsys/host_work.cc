@@ -104,7 +104,8 @@ v1::OverheadKind OverheadKindOf(const DatabaseRow& row, v1::OverheadKind otherwi
       v1::OVERHEAD_KIND_CUPTI_INSTRUMENTATION, v1::OVERHEAD_KIND_CUPTI_RESOURCE,
       v1::OVERHEAD_KIND_MODULE_LOADING,        v1::OVERHEAD_KIND_LAZY_FUNCTION_LOADING,
       v1::OVERHEAD_KIND_COMMAND_BUFFER_FULL};
-  const uint64_t index = static_cast<uint64_t>(row.Integer("overheadType").value_or(0)) - kFirstType;
+  const uint64_t index =
+      static_cast<uint64_t>(row.Integer("overheadType").value_or(0)) - kFirstType;
   return index < kKinds.size() ? kKinds[index] : otherwise;
 }
 

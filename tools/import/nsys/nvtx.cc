@@ -43,8 +43,10 @@ void Payload(const DatabaseRow& row, v1::Shape& shape, EventRow& event) {
   };
   if (const auto value = row.Integer("uint64Value")) set(v1::PAYLOAD_TYPE_UINT64, *value);
   if (const auto value = row.Integer("int64Value")) set(v1::PAYLOAD_TYPE_INT64, *value);
-  if (const auto value = row.Integer("uint32Value")) set(v1::PAYLOAD_TYPE_UINT32, *value & UINT32_MAX);
-  if (const auto value = row.Integer("int32Value")) set(v1::PAYLOAD_TYPE_INT32, *value & UINT32_MAX);
+  if (const auto value = row.Integer("uint32Value"))
+    set(v1::PAYLOAD_TYPE_UINT32, *value & UINT32_MAX);
+  if (const auto value = row.Integer("int32Value"))
+    set(v1::PAYLOAD_TYPE_INT32, *value & UINT32_MAX);
   if (const auto value = row.Real("doubleValue")) {
     set(v1::PAYLOAD_TYPE_DOUBLE, std::bit_cast<uint64_t>(*value));
   }

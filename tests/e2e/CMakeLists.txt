@@ -1,0 +1,37 @@
+add_library(scenarios OBJECT
+  programs/cuda_scenarios.cc
+  programs/nvtx_scenarios.cc
+  programs/scenario.cc)
+target_link_libraries(scenarios PUBLIC sim_cuda Threads::Threads ${CMAKE_DL_LIBS})
+
+add_executable(host)
+target_link_libraries(host PRIVATE scenarios)
+
+add_executable(linked_host programs/linked_scenarios.cc)
+target_link_libraries(linked_host PRIVATE scenarios prof::prof)
+
+add_library(early_library SHARED programs/early_library.cc)
+target_link_libraries(early_library PRIVATE sim_cuda ${CMAKE_DL_LIBS})
+add_executable(early_host)
+target_link_libraries(early_host PRIVATE scenarios early_library)
+target_link_options(early_host PRIVATE LINKER:--no-as-needed)
+
+add_library(python_support MODULE programs/python_support.cc)
+target_link_libraries(python_support PRIVATE prof_cuda_headers ${CMAKE_DL_LIBS})
+
+add_executable(e2e_tests
+  attach_test.cc
+  cuda_test.cc
+  fixture.cc
+  gpu_check_test.cc
+  linking_test.cc
+  nvtx_test.cc
+  reading_test.cc
+  recordings_test.cc
+  run_test.cc)
+target_compile_definitions(e2e_tests PRIVATE
+  PROF_BUILD_FOLDER="${PROJECT_BINARY_DIR}" PROF_SOURCE_FOLDER="${PROJECT_SOURCE_DIR}")
+# They wait for other processes, so optimising them would only slow the build.
+target_compile_options(e2e_tests PRIVATE -O0)
+target_link_libraries(e2e_tests PRIVATE prof_test_support GTest::gmock GTest::gtest_main)
+gtest_discover_tests(e2e_tests NO_PRETTY_VALUES DISCOVERY_TIMEOUT 60 PROPERTIES LABELS e2e)

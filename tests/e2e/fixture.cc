@@ -1,0 +1,79 @@
+#include "tests/e2e/fixture.h"
+
+#include <algorithm>
+#include <sstream>
+
+namespace prof::test {
+
+std::filesystem::path RecordingsFolder() {
+  const char* chosen = std::getenv("LIBPROF_RECORDINGS");
+  return std::filesystem::path(kSource) / (chosen == nullptr ? "../shared/recordings" : chosen);
+}
+
+Words Lines(const std::string& text) {
+  Words lines;
+  std::istringstream stream(text);
+  for (std::string line; std::getline(stream, line);) lines.push_back(line);
+  return lines;
+}
+
+Invocation EndToEnd::Command(const Words& argv, Variables variables) const {
+  variables.emplace("LD_LIBRARY_PATH", kBuild + "/sim:" + kBuild + "/tests/lib");
+  variables.emplace("PYTHONDONTWRITEBYTECODE", "1");
+  return {argv, variables, folder_.path()};
+}
+
+Invocation EndToEnd::Preloaded(const Words& argv, Variables variables) const {
+  variables.emplace("LD_PRELOAD", kLibrary);
+  return Command(argv, variables);
+}
+
+Outcome EndToEnd::Exec(const Words& argv, const Variables& variables) const {
+  return test::Run(Command(argv, variables));
+}
+
+Outcome EndToEnd::Prof(Words arguments, const Variables& variables) const {
+  arguments.insert(arguments.begin(), kProf);
+  return Exec(arguments, variables);
+}
+
+Outcome EndToEnd::Record(const Words& argv, const Variables& variables) const {
+  Outcome outcome = test::Run(Preloaded(argv, variables));
+  EXPECT_EQ(outcome.status, 0) << "signal " << outcome.signal << "\n" << outcome.err;
+  return outcome;
+}
+
+std::string EndToEnd::JsonOutput(const std::string& command, const std::string& input) const {
+  const Outcome outcome = Prof({command, input, "--format", "json"});
+  if (outcome.status != 0) throw std::runtime_error("prof " + command + " failed: " + outcome.err);
+  return outcome.out;
+}
+
+Json EndToEnd::Info(const std::string& input) const {
+  return Json::parse(JsonOutput("info", input));
+}
+
+Json EndToEnd::Stats(const std::string& input) const {
+  return Json::parse(JsonOutput("stats", input));
+}
+
+Json EndToEnd::Dump(const std::string& kind, const std::string& input) const {
+  Json records = Json::array();
+  for (const std::string& line : Lines(JsonOutput("dump", input))) {
+    Json record = Json::parse(line);
+    if (record["kind"] == kind) records.push_back(std::move(record));
+  }
+  return records;
+}
+
+Words EndToEnd::Traces() const {
+  Words names;
+  for (const auto& entry : std::filesystem::directory_iterator(folder_.path())) {
+    const std::string name = entry.path().filename();
+    if (name.ends_with(".prof.zst")) names.push_back(name);
+  }
+  std::ranges::sort(names);
+  return names;
+}
+
+}  // namespace prof::test

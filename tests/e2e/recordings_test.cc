@@ -1,0 +1,149 @@
+// Real recordings against figures that were computed from them with plain SQL.
+#include <set>
+
+#include "tests/e2e/fixture.h"
+
+namespace prof::test {
+namespace {
+
+namespace fs = std::filesystem;
+
+class Recordings : public EndToEnd {
+ protected:
+  void SetUp() override {
+    if (!fs::exists(RecordingsFolder())) GTEST_SKIP() << "no recordings; set LIBPROF_RECORDINGS";
+    const Json all = Json::parse(ReadFile(RecordingsFolder() / "expected.json"));
+    for (const auto& entry : fs::directory_iterator(RecordingsFolder() / "nsys")) {
+      if (entry.path().extension() != ".sqlite") continue;
+      expected_[entry.path()] = all.at("nsys/" + entry.path().filename().string());
+    }
+    ASSERT_THAT(expected_, Not(IsEmpty()));
+  }
+
+  static std::string Path(const std::string& name) { return RecordingsFolder() / "nsys" / name; }
+
+  // Returns the folder of traces, which is empty if the recording has nothing to replay.
+  std::string Replay(const std::string& path) {
+    std::string traces = folder_ / fs::path(path).stem();
+    fs::create_directory(traces);
+    Record({kBuild + "/tests/bin/replay", path}, {{"LIBPROF_OUTPUT", traces},
+                                                  {"LIBPROF_CUDA_GRAPH_TRACE", "graph"},
+                                                  {"SIMGPU_DEVICES", "8"}});
+    return traces;
+  }
+
+  void ExpectFigures(const std::string& input, Json expected) {
+    const Json stats = Stats(input);
+    const Json kernels = Dump("kernel", input);
+    const Json copies = Dump("memcpy", input);
+    const auto count_under = [](const Json& events, const char* column, int limit) {
+      return std::count_if(events.begin(), events.end(),
+                           [&](const Json& e) { return e[column] < limit; });
+    };
+    if (expected.contains("top_kernel")) {
+      const Json& top = stats["kernels"].at(0);
+      for (const char* column : {"count", "total_ns", "median_ns"}) {
+        EXPECT_EQ(top[column], expected["top_kernel"][column]) << column;
+      }
+      EXPECT_NEAR(top["stddev_ns"], expected["top_kernel"]["stddev_ns"], 0.051);
+      expected.erase("top_kernel");
+    }
+    EXPECT_EQ((Json{{"kernels", Sum(stats["kernels"], "count")},
+                    {"kernel_ns", Sum(stats["kernels"], "total_ns")},
+                    {"kernel_names", stats["kernels"].size()},
+                    {"short_kernels", count_under(kernels, "duration_ns", 10'000)},
+                    {"memcpys", Sum(stats["memcpy"], "count")},
+                    {"memcpy_bytes", Sum(stats["memcpy"], "bytes")},
+                    {"small_memcpys", count_under(copies, "bytes", 4096)},
+                    {"gpus", stats["gpu"].size()},
+                    {"busy_ns", Sum(stats["gpu"], "busy_ns")},
+                    {"span_ns", Sum(stats["gpu"], "span_ns")},
+                    {"api_calls", Sum(stats["api"], "count")},
+                    {"nvtx_ranges", Sum(stats["nvtx"], "count")}}),
+              expected);
+  }
+
+  std::map<std::string, Json> expected_;
+};
+
+TEST_F(Recordings, GiveTheExpectedFiguresWhenImported) {
+  for (const auto& [path, expected] : expected_) {
+    SCOPED_TRACE(path);
+    ExpectFigures(path, expected);
+    if (!expected.contains("top_kernel")) continue;
+    EXPECT_THAT(Stats(path)["kernels"][0]["name"],
+                ::testing::StartsWith(expected["top_kernel"]["name_begins"].get<std::string>()));
+  }
+}
+
+TEST_F(Recordings, GiveTheExpectedFiguresWhenReplayedThroughTheLibrary) {
+  for (const auto& [path, expected] : expected_) {
+    SCOPED_TRACE(path);
+    const std::string traces = Replay(path);
+    // Like the recorded program, its replay never starts CUDA.
+    if (expected["api_calls"] == 0) {
+      EXPECT_TRUE(fs::is_empty(traces));
+      continue;
+    }
+    ExpectFigures(traces, expected);
+    EXPECT_EQ(Stats(traces)["api"], Stats(path)["api"]);
+    EXPECT_EQ(Info(traces)["dropped_records"], 0);
+  }
+}
+
+TEST_F(Recordings, TakeAtMostSevenBytesPerEvent) {
+  for (const char* name : {"rtx3070ti-wsl2-pytorch.sqlite", "t4-cupy-nvtx.sqlite"}) {
+    const Json info = Info(Replay(Path(name)));
+    const double bytes_per_event =
+        static_cast<double>(Sum(info["files"], "bytes")) / info["events"].get<double>();
+    std::printf("%s: %.2f bytes per event\n", name, bytes_per_event);
+    EXPECT_LE(bytes_per_event, 7) << name;
+  }
+}
+
+TEST_F(Recordings, AgreeWithTheirAuthorsOwnSummary) {
+  const Json calls = Stats(Path("v100-julia-driver-api.sqlite"))["api"];
+  const Words lines = Lines(ReadFile(Path("v100-julia-driver-api.cuda_api_sum.csv")));
+  ASSERT_THAT(lines, SizeIs(calls.size() + 1));
+  for (size_t i = 1; i < lines.size(); ++i) {
+    const size_t last_comma = lines[i].rfind(',');
+    const Json numbers = Json::parse("[" + lines[i].substr(0, last_comma) + "]");
+    size_t index = 0;
+    for (const char* column : {"percent", "total_ns", "count", "mean_ns", "median_ns", "min_ns",
+                               "max_ns", "stddev_ns"}) {
+      EXPECT_NEAR(calls[i - 1][column], numbers[index++], 0.051) << lines[i] << " " << column;
+    }
+  }
+}
+
+// These exports number their sync types in three different ways.
+TEST_F(Recordings, NameEachSyncForItsCall) {
+  for (const auto& [path, expected] : expected_) {
+    const Json stats = Stats(path);
+    if (stats["sync"].empty()) continue;
+    for (const auto& [kind, call] : {std::pair("Stream Synchronize", "cudaStreamSynchronize"),
+                                     std::pair("Event Query", "cudaEventQuery"),
+                                     std::pair("Stream Wait Event", "cudaStreamWaitEvent")}) {
+      EXPECT_EQ(CountOf(stats["sync"], kind), CountOf(stats["api"], call)) << path << " " << kind;
+    }
+  }
+}
+
+TEST_F(Recordings, GiveTablesThatFitTheTerminalAndTellKernelsApart) {
+  for (const auto& [path, expected] : expected_) {
+    for (const size_t width : {60, 80, 132}) {
+      const Variables terminal = {{"COLUMNS", std::to_string(width)}};
+      for (const std::string& line : Lines(Prof({"stats", path}, terminal).out)) {
+        EXPECT_LE(line.size(), width) << line;
+      }
+      const Words lines = Lines(Prof({"stats", path, "--report", "kernels"}, terminal).out);
+      std::set<std::string> labels;
+      for (size_t i = 3; i < lines.size(); ++i)
+        labels.insert(lines[i].substr(0, lines[2].find(' ')));
+      EXPECT_EQ(labels.size(), expected["kernel_names"]) << path;
+    }
+  }
+}
+
+}  // namespace
+}  // namespace prof::test

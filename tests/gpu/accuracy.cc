@@ -1,0 +1,114 @@
+// Checks traces against what their programs are known to do.
+#include <cmath>
+#include <sstream>
+
+#include "tests/gpu/bench.h"
+
+namespace prof::test {
+namespace {
+
+constexpr double kKernelTimeTolerance = 0.03;
+
+void Workload(Bench& bench) {
+  const Json truth =
+      Json::parse(bench.Run({bench.InBundle("programs/workload")}, bench.Preload("workload")));
+  const Json reports = bench.Reports("workload");
+  for (const auto& [section, column] :
+       {std::pair("counts", "count"), std::pair("bytes", "bytes")}) {
+    for (const auto& report : truth[section].items()) {
+      for (const auto& row : report.value().items()) {
+        bench.Equal("workload: " + row.key() + " " + column,
+                    RowNamed(reports[report.key()], row.key()).value(column, Json()), row.value());
+      }
+    }
+  }
+  const double by_events_ns = truth["timed_kernel_ns"];
+  const double traced_ns = RowNamed(reports["kernels"], "timed_kernel").value("median_ns", 0.0);
+  bench.Check("workload: kernel time within 3% of CUDA events",
+              std::abs(traced_ns / by_events_ns - 1) < kKernelTimeTolerance,
+              std::to_string(std::lround(traced_ns)) + " ns against " +
+                  std::to_string(std::lround(by_events_ns)) + " ns");
+  // A worker's range holds its launches and ends after its last kernel, if the clocks agree.
+  std::istringstream lines(
+      bench.Try({bench.InBundle("bin/prof"), "dump", "traces/workload", "--format", "json"}).out);
+  std::map<bool, std::pair<int64_t, int64_t>> extents;
+  for (std::string line; std::getline(lines, line);) {
+    const Json event = Json::parse(line);
+    const bool range = event["kind"] == "range";
+    if (!range && (event["kind"] != "kernel" || event["name"] == "timed_kernel")) continue;
+    const int64_t start_ns = event["start_ns"];
+    auto& [first_ns, last_ns] = extents.try_emplace(range, INT64_MAX, INT64_MIN).first->second;
+    first_ns = std::min(first_ns, start_ns);
+    last_ns = std::max(last_ns, start_ns + event["duration_ns"].get<int64_t>());
+  }
+  if (extents.size() < 2) throw std::runtime_error("the trace lacks ranges or kernels");
+  // CUPTI interpolates GPU times, to within some microseconds.
+  constexpr int64_t kSlackNs = 50'000;
+  const int64_t lead_ns = extents[false].first - extents[true].first;
+  const int64_t lag_ns = extents[true].second - extents[false].second;
+  bench.Check("workload: kernels lie inside their NVTX ranges",
+              std::min(lead_ns, lag_ns) > -kSlackNs,
+              "by " + std::to_string(lead_ns) + " ns and " + std::to_string(lag_ns) + " ns");
+}
+
+// Records an example through `prof run`, and checks that its output is as without it.
+Json Example(Bench& bench, const std::string& program, const std::string& name,
+             const std::string& option = "--trace=cuda,nvtx") {
+  const std::string path = bench.InBundle("programs/" + program);
+  const std::string plain = bench.Run({path});
+  const std::string recorded = bench.Run(
+      {bench.InBundle("bin/prof"), "run", "-f", "-o", "traces/" + name, option, "--", path});
+  bench.Equal(name + ": output is unchanged", recorded, plain);
+  return bench.Reports(name);
+}
+
+void Training(Bench& bench, const std::string& program, int kernels_per_step) {
+  constexpr int64_t kSteps = 50;
+  const Json reports = Example(bench, program, program, "--cuda-memory-usage");
+  bench.Equal(program + ": kernels", Sum(reports["kernels"], "count"), kSteps * kernels_per_step);
+  bench.Equal(program + ": bytes to the device",
+              RowNamed(reports["memcpy"], "Host-to-Device").value("bytes", Json()), kSteps << 20);
+  bench.Equal(program + ": steps", CountOf(reports["nvtx"], "step"), kSteps);
+}
+
+void Graphs(Bench& bench) {
+  const Json by_node = Example(bench, "graph_replay", "graph_nodes");
+  bench.Equal("graph_nodes: kernels", Sum(by_node["kernels"], "count"), 60);
+  const Json whole = Example(bench, "graph_replay", "whole_graphs", "--cuda-graph-trace=graph");
+  bench.Equal("whole_graphs: 20 launches, a memset and a copy", Sum(whole["gpu"], "events"), 22);
+}
+
+void UnifiedMemory(Bench& bench) {
+  const Json reports = Example(bench, "unified_memory", "unified_memory");
+  const Json bytes = RowNamed(reports["memcpy"], "Unified Host-to-Device").value("bytes", Json());
+  const Json info = Json::parse(
+      bench.Run({bench.InBundle("bin/prof"), "info", "traces/unified_memory", "--format", "json"}));
+  const Json& notes = info["processes"][0]["notes"];
+  if (bytes.is_null() && notes.dump().find("unified") != std::string::npos) {
+    bench.Skip("unified_memory: bytes migrated", notes[0]);
+  } else {
+    bench.Equal("unified_memory: bytes migrated", bytes, 4 << 20);
+  }
+}
+
+void SaveRawBuffers(Bench& bench) {
+  bench.Run({bench.InBundle("programs/workload")},
+            {{"CUDA_INJECTION64_PATH", bench.InBundle("lib/libdiscard_client.so")},
+             {"DISCARD_CLIENT_SAVE", "buffers/workload"}});
+  const auto files = std::filesystem::directory_iterator(bench.InResults("buffers"));
+  const auto count = std::distance(begin(files), end(files));
+  bench.Check("raw CUPTI buffers saved", count > 0, std::to_string(count) + " files");
+}
+
+}  // namespace
+
+void CheckAccuracy(Bench& bench) {
+  bench.Step("workload", [&] { Workload(bench); });
+  bench.Step("train_slow", [&] { Training(bench, "train_slow", 66); });
+  bench.Step("train_fixed", [&] { Training(bench, "train_fixed", 3); });
+  bench.Step("graphs", [&] { Graphs(bench); });
+  bench.Step("unified_memory", [&] { UnifiedMemory(bench); });
+  bench.Step("raw buffers", [&] { SaveRawBuffers(bench); });
+}
+
+}  // namespace prof::test

@@ -1,0 +1,16 @@
+#!/usr/bin/env bash
+# bundle.sh BUILD_FOLDER: gathers BUILD_FOLDER/gpu-check, which needs only glibc and CUDA to run.
+set -euo pipefail
+build=$1
+bundle=$build/gpu-check
+
+rm -rf "$bundle"
+mkdir -p "$bundle"/{bin,lib/prof,programs}
+cp "$build/tests/bin/gpu-check" "$bundle/"
+cp "$build/bin/prof" "$bundle/bin/"
+cp "$build/lib/libprof.so" "$build/tests/lib/libdiscard_client.so" "$bundle/lib/"
+cp "$build"/examples/{graph_replay,train_fixed,train_slow,unified_memory} \
+  "$build"/tests/bin/{launch_cost,workload} "$(dirname "$0")/torch_loop.py" "$bundle/programs/"
+
+ldd "$build/bin/prof" | awk '$3 ~ /^\// { print $3 }' |
+  grep -Ev '/(libc|libm|libdl|libpthread|librt)\.so' | xargs cp -L -t "$bundle/lib/prof"

@@ -1,0 +1,87 @@
+// Whatever the library's encoder is given, the analyzer's reader gives back.
+#include <gtest/gtest.h>
+
+#include <map>
+#include <random>
+
+#include "libprof/record/chunk_writer.h"
+#include "tools/import/importer.h"
+
+namespace prof {
+namespace {
+
+// A name, a stream, and then the columns.
+using Values = std::pair<std::string, std::array<uint64_t, 9>>;
+using ByKind = std::map<int, std::vector<Values>>;
+
+ByKind WriteRandomEvents(uint32_t seed, std::string& file) {
+  std::mt19937_64 random(seed);
+  // Of any magnitude, and often zero.
+  const auto number = [&](int bits) {
+    return random() % 3 == 0 ? 0 : random() >> (64 - 1 - random() % bits);
+  };
+  Logbook logbook(CLOCK_MONOTONIC);
+  ChunkWriter writer(logbook, [&](std::string_view frame) {
+    file += frame;
+    return std::nullopt;
+  });
+  ByKind written;
+  for (uint64_t left = random() % 40'000; left > 0; --left) {
+    const auto kind = static_cast<wire::EventKind>(1 + random() % 10);
+    std::string name(number(5), '\0');
+    for (char& c : name) c = static_cast<char>(random());
+    const uint64_t stream = number(32);
+    const Event event{static_cast<int64_t>(number(59)) - static_cast<int64_t>(number(59)),
+                      number(59),
+                      number(64),
+                      number(64),
+                      number(64),
+                      number(64),
+                      number(64),
+                      0,
+                      number(64)};
+    writer.chunk().Add(kind,
+                       Shape()
+                           .Set(wire::Shape::kNameRef, writer.chunk().Ref(name))
+                           .Set(wire::Shape::kStream, stream),
+                       event);
+    written[static_cast<int>(kind)].push_back(
+        {name,
+         {stream, static_cast<uint64_t>(*event.start_ns), *event.duration_ns, *event.bytes,
+          event.correlation_id, event.address, event.graph_node_id, event.cuda_event_id,
+          event.payload}});
+    writer.CutIfFull();
+    if (random() % 20'000 == 0) writer.Cut(/*last=*/false);
+  }
+  writer.Cut(/*last=*/true);
+  return written;
+}
+
+TEST(RoundTrip, KeepsEveryValueOfRandomEvents) {
+  for (uint32_t seed = 1; seed <= 20; ++seed) {
+    std::string file;
+    const ByKind written = WriteRandomEvents(seed, file);
+    ByKind read;
+    const BatchConsumer consume = [&](const Batch& batch) {
+      for (size_t i = 0; i < batch.size(); ++i) {
+        const auto at = [&](const auto& column) -> uint64_t {
+          return column.empty() ? 0 : column[i];
+        };
+        const v1::Shape& shape = batch.shapes[batch.shape[i]];
+        read[batch.kind].push_back(
+            {batch.NameOf(shape),
+             {shape.stream(), at(batch.start_ns), at(batch.duration_ns), at(batch.bytes),
+              at(batch.correlation_id), at(batch.address), at(batch.graph_node_id),
+              at(batch.cuda_event_id), at(batch.payload)}});
+      }
+    };
+    Recording recording;
+    InputFile input;
+    ASSERT_TRUE(MakeLibprofImporter(recording, consume)->Read(file, input).ok());
+    ASSERT_TRUE(read == written) << "seed " << seed;
+    ASSERT_TRUE(recording.processes[0].ended);
+  }
+}
+
+}  // namespace
+}  // namespace prof
