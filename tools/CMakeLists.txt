@@ -64,4 +64,5 @@ target_link_libraries(prof PRIVATE prof_analyzer CLI11::CLI11)
 set_target_properties(prof PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 # A relocatable copy keeps the libraries it needs in lib/prof. RPATH, unlike RUNPATH, also serves
 # their own dependencies.
-target_link_options(prof PRIVATE "LINKER:--disable-new-dtags,-rpath,$ORIGIN/../lib/prof")
+set_target_properties(prof PROPERTIES BUILD_RPATH "$ORIGIN/../lib/prof")
+target_link_options(prof PRIVATE LINKER:--disable-new-dtags)
