@@ -20,7 +20,7 @@ function(add_cuda_program name folder source)
   add_executable(${name} $<TARGET_OBJECTS:${name}_object>)
   add_executable(${name}_sim $<TARGET_OBJECTS:${name}_object>)
   set_target_properties(${name} ${name}_sim PROPERTIES
-    OUTPUT_NAME ${name} LINKER_LANGUAGE CXX CUDA_RUNTIME_LIBRARY None SKIP_BUILD_RPATH ON)
+    OUTPUT_NAME ${name} LINKER_LANGUAGE CXX CUDA_RUNTIME_LIBRARY None)
   set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${folder})
   set_target_properties(${name}_sim PROPERTIES
     RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${folder}/sim)

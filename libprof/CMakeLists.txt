@@ -4,22 +4,28 @@ find_library(ZSTD_STATIC_LIBRARY libzstd.a REQUIRED)
 
 # Everything but the entry points, so that unit tests can link it.
 add_library(prof_recorder STATIC
+  base/descriptor.cc
   base/environment.cc
   base/error.cc
   base/identity.cc
   base/log.cc
   base/platform.cc
+  base/quiet_write.cc
   base/worker.cc
   cupti/activity_buffers.cc
   cupti/activity_kinds.cc
+  cupti/call_arguments.cc
   cupti/clock_map.cc
   cupti/cuda_tracer.cc
   cupti/cupti_api.cc
   cupti/cupti_search.cc
+  cupti/device_ranges.cc
   cupti/driver.cc
   cupti/record_decoder.cc
   cupti/record_walk.cc
+  cupti/request_log.cc
   cupti/resource_records.cc
+  cupti/subscription.cc
   host/nvtx_attributes.cc
   host/nvtx_hooks.cc
   host/nvtx_names.cc
@@ -30,10 +36,17 @@ add_library(prof_recorder STATIC
   record/buffer_pool.cc
   record/chunk_encoder.cc
   record/chunk_writer.cc
+  record/file_sink.cc
   record/logbook.cc
   record/output_path.cc
+  record/ring_sink.cc
+  record/socket_sink.cc
   record/trace_file.cc
   record/writer_thread.cc
+  session/capture_gate.cc
+  session/control_server.cc
+  session/cuda_link.cc
+  session/destination.cc
   session/print_stats.cc
   session/session.cc
   session/settings.cc)
@@ -60,4 +73,8 @@ target_link_libraries(prof_library PRIVATE prof_recorder)
 target_link_options(prof_library PRIVATE
   -static-libstdc++ -static-libgcc
   LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map
-  LINKER:--gc-sections,--no-undefined,--as-needed,-z,nodelete,-z,now)
+  LINKER:--gc-sections,--as-needed,-z,nodelete,-z,now ${no_undefined})
+
+add_executable(prof-probe probe/main.cc)
+target_link_libraries(prof-probe PRIVATE prof_recorder)
+set_target_properties(prof-probe PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/libexec)

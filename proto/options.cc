@@ -2,39 +2,16 @@
 
 #include <algorithm>
 #include <array>
-#include <charconv>
+
+#include "proto/quantities.h"
+#include "proto/unix_socket.h"
 
 namespace prof {
 namespace {
 
-constexpr uint64_t kMinBufferBytes = uint64_t{8} << 20;
-constexpr uint64_t kMaxBufferBytes = uint64_t{64} << 30;
-
-// Not toupper(), which follows the host's locale.
-std::string Upper(std::string_view text) {
-  std::string upper(text);
-  for (char& c : upper) {
-    if (c >= 'a' && c <= 'z') c = static_cast<char>(c - 'a' + 'A');
-  }
-  return upper;
-}
-
-std::optional<uint64_t> ParseSize(std::string_view text) {
-  uint64_t number = 0;
-  const char* end = text.data() + text.size();
-  const auto [rest, error] = std::from_chars(text.data(), end, number);
-  if (error != std::errc()) return std::nullopt;
-  const std::string unit = Upper({rest, end});
-  if (unit.empty() || unit == "B") return number;
-  int shift = 0;
-  for (const std::string prefix : {"K", "M", "G", "T"}) {
-    shift += 10;
-    if (unit != prefix && unit != prefix + "B" && unit != prefix + "IB") continue;
-    if (number > UINT64_MAX >> shift) return std::nullopt;
-    return number << shift;
-  }
-  return std::nullopt;
-}
+constexpr uint64_t kKiB = 1024;
+constexpr uint64_t kMiB = kKiB << 10;
+constexpr uint64_t kGiB = kMiB << 10;
 
 template <auto kField>
 bool SetSwitch(std::string_view value, Options& options) {
@@ -78,13 +55,51 @@ bool SetGraphTrace(std::string_view value, Options& options) {
   return true;
 }
 
-bool SetBufferSize(std::string_view value, Options& options) {
+// With `kOffAtZero`, "0" turns the option off.
+template <auto kField, uint64_t kLeast, uint64_t kMost, bool kOffAtZero = true>
+bool SetSize(std::string_view value, Options& options) {
   const std::optional<uint64_t> bytes = ParseSize(value);
-  if (!bytes || *bytes < kMinBufferBytes || *bytes > kMaxBufferBytes) return false;
-  options.buffer_bytes = *bytes;
+  if (!bytes || (*bytes < kLeast && !(kOffAtZero && *bytes == 0)) || *bytes > kMost) return false;
+  options.*kField = *bytes;
   return true;
 }
 
+template <auto kField>
+bool SetDuration(std::string_view value, Options& options) {
+  const std::optional<int64_t> ns = ParseDuration(value);
+  if (ns) options.*kField = *ns;
+  return ns.has_value();
+}
+
+bool SetMode(std::string_view value, Options& options) {
+  if (value != "auto" && value != "full" && value != "api") return false;
+  options.mode = value == "auto"   ? ModeChoice::kAuto
+                 : value == "full" ? ModeChoice::kFull
+                                   : ModeChoice::kApi;
+  return true;
+}
+
+// A comma separates two triggers only if one follows it, since a range's name may hold commas.
+bool SetCaptureRange(std::string_view value, Options& options) {
+  std::vector<std::string> triggers;
+  for (std::string_view rest = value == "none" ? "" : value; !rest.empty();) {
+    const size_t end = std::min({rest.find(",nvtx:"), rest.find(",cudaProfilerApi"), rest.size()});
+    const std::string_view trigger = rest.substr(0, end);
+    if (trigger != kProfilerApiTrigger &&
+        (!trigger.starts_with(kNvtxTriggerPrefix) || trigger == kNvtxTriggerPrefix))
+      return false;
+    triggers.emplace_back(trigger);
+    rest.remove_prefix(std::min(end + 1, rest.size()));
+  }
+  options.capture_ranges = std::move(triggers);
+  return true;
+}
+
+bool SetCollector(std::string_view value, Options& options) {
+  return value.size() <= UnixAddress::kMaxNameBytes && SetText<&Options::collector>(value, options);
+}
+
+constexpr std::string_view kDuration = "a time such as 30, 1.5s, 250ms, 10m or 2h";
 constexpr std::string_view kSwitch = "true or false";
 
 constexpr auto kSpecs = std::to_array<OptionSpec>({
@@ -98,10 +113,33 @@ constexpr auto kSpecs = std::to_array<OptionSpec>({
      SetSwitch<&Options::cuda_memory_usage>},
     {"cuda-graph-trace", "node|graph", "Record each node of a graph (default), or whole launches",
      "node or graph", SetGraphTrace},
+    {"cuda-migrations", "", "With =false, leave out unified-memory migrations", kSwitch,
+     SetSwitch<&Options::migrations>},
     {"buffer-size", "SIZE", "Bound on libprof's memory in each process (default 64M)",
-     "a size from 8M to 64G", SetBufferSize},
+     "a size from 8M to 64G", SetSize<&Options::buffer_bytes, 8 * kMiB, 64 * kGiB, false>},
     {"cupti", "PATH", "The libcupti to use, or its folder", "a path", SetText<&Options::cupti>},
-    {"autostart", "", "", kSwitch, SetSwitch<&Options::autostart>},
+    {"mode", "auto|full|api", "api times no GPU work; auto (default) chooses it on WSL2",
+     "auto, full or api", SetMode},
+    {"capture-range", "TRIGGER", "Record only within cudaProfilerApi or nvtx:NAME; repeatable",
+     "cudaProfilerApi, nvtx:NAME or none", SetCaptureRange},
+    {"delay", "TIME", "Record nothing for this long after a process starts", kDuration,
+     SetDuration<&Options::delay_ns>},
+    {"duration", "TIME", "Stop this long after recording begins; the program runs on", kDuration,
+     SetDuration<&Options::duration_ns>},
+    {"rotate-size", "SIZE", "Begin a new file before one reaches this size",
+     "a size of 64K or more, or 0", SetSize<&Options::rotate_bytes, 64 * kKiB, UINT64_MAX>},
+    {"rotate-time", "TIME", "Begin a new file this often", kDuration,
+     SetDuration<&Options::rotate_ns>},
+    {"disk-cap", "SIZE", "Remove a process's oldest files to stay under this size",
+     "a size of 256K or more, or 0", SetSize<&Options::disk_cap_bytes, 256 * kKiB, UINT64_MAX>},
+    {"flight-recorder", "SIZE", "Keep the latest SIZE in memory, and write only snapshots",
+     "a size from 64K to 64G, or 0",
+     SetSize<&Options::flight_recorder_bytes, 64 * kKiB, 64 * kGiB>},
+    {"collector", "SOCKET", "Stream to `prof collect` instead of writing files",
+     "a socket's path, of at most 107 bytes", SetCollector},
+    {"control", "", "Take commands from `prof ctl`", kSwitch, SetSwitch<&Options::control>},
+    {"autostart", "", "With =false, wait for `prof ctl` or prof_start()", kSwitch,
+     SetSwitch<&Options::autostart>},
     {"run-id", "ID", "", "text", SetText<&Options::run_id>},
 });
 
@@ -126,6 +164,20 @@ std::optional<std::string> ApplyOption(const OptionSpec& spec, std::string_view 
                                        Options& options) {
   if (spec.parse(value, options)) return std::nullopt;
   return "expected " + std::string(spec.expected) + ", not '" + std::string(value) + "'";
+}
+
+std::optional<std::string> FindConflict(const Options& options) {
+  const bool rotates =
+      options.rotate_bytes != 0 || options.rotate_ns != 0 || options.disk_cap_bytes != 0;
+  const std::array destinations = {rotates, options.flight_recorder_bytes != 0,
+                                   !options.collector.empty()};
+  if (std::ranges::count(destinations, true) > 1) {
+    return "rotation, flight-recorder and collector are different destinations; choose one";
+  }
+  if (options.disk_cap_bytes != 0 && options.rotate_bytes > options.disk_cap_bytes / 2) {
+    return "disk-cap must be at least twice rotate-size";
+  }
+  return std::nullopt;
 }
 
 std::optional<bool> ParseSwitch(std::string_view text) {

@@ -6,6 +6,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace prof {
 
@@ -13,6 +14,12 @@ inline constexpr std::string_view kVariablePrefix = "LIBPROF_";
 inline constexpr const char* kCudaInjectionVariable = "CUDA_INJECTION64_PATH";
 inline constexpr const char* kNvtxInjectionVariable = "NVTX_INJECTION64_PATH";
 
+inline constexpr std::string_view kProfilerApiTrigger = "cudaProfilerApi";
+inline constexpr std::string_view kNvtxTriggerPrefix = "nvtx:";
+
+enum class ModeChoice { kAuto, kFull, kApi };
+
+// A size or time of 0 is off.
 struct Options {
   std::string output;
   bool trace_cuda = true;
@@ -21,8 +28,19 @@ struct Options {
   bool force_overwrite = false;
   bool cuda_memory_usage = false;
   bool whole_graphs = false;
+  bool migrations = true;
   uint64_t buffer_bytes = uint64_t{64} << 20;
   std::string cupti;
+  ModeChoice mode = ModeChoice::kAuto;
+  std::vector<std::string> capture_ranges;
+  int64_t delay_ns = 0;
+  int64_t duration_ns = 0;
+  uint64_t rotate_bytes = 0;
+  int64_t rotate_ns = 0;
+  uint64_t disk_cap_bytes = 0;
+  uint64_t flight_recorder_bytes = 0;
+  std::string collector;
+  bool control = false;
   std::optional<bool> autostart;
   std::string run_id;
 };
@@ -50,6 +68,9 @@ std::string VariableName(std::string_view option);
 // Returns what is wrong with `value`, or nothing once it is applied.
 std::optional<std::string> ApplyOption(const OptionSpec& spec, std::string_view value,
                                        Options& options);
+
+// Returns why the options cannot be used together, if so.
+std::optional<std::string> FindConflict(const Options& options);
 
 // Accepts true/false, 1/0, yes/no and on/off, in any case.
 std::optional<bool> ParseSwitch(std::string_view text);

@@ -74,15 +74,16 @@ find_or_fetch_toolkit() {
   echo "$PWD/.deps/cuda"
 }
 
-# Other releases of CUPTI, and the real driver library. The tests that use them skip without them.
-fetch_nvidia_releases() {
+# Other releases of CUPTI and protobuf, and the real driver library. Their tests skip without them.
+fetch_test_libraries() {
   if ! conda_tool >/dev/null; then
-    say "no conda or micromamba, so the tests against other NVIDIA releases will be skipped"
+    say "no conda or micromamba, so the tests against other libraries will be skipped"
     return
   fi
   local release
-  for release in 12.1 12.8; do
-    fetch "nvidia/cupti-$release" "cuda-cupti=$release" || say "could not fetch CUPTI $release"
+  for release in 12.1 12.8 13.2; do
+    fetch "nvidia/cupti-$release" "cuda-cupti-dev=$release" || say "could not fetch CUPTI $release"
   done
   fetch nvidia/driver cuda-compat-impl=595 || say "could not fetch the driver library"
+  fetch protobuf 'libprotobuf>=5' || say "could not fetch protobuf"
 }

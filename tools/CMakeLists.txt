@@ -7,9 +7,13 @@ find_library(IBERTY_LIBRARY iberty REQUIRED)
 
 # Everything but the command line, so that tests can link it.
 add_library(prof_analyzer STATIC
+  analysis/busiest_kernels.cc
+  analysis/call_roles.cc
   analysis/durations.cc
   analysis/gpu_report.cc
   analysis/integrity.cc
+  analysis/launch_audit.cc
+  analysis/launches_report.cc
   analysis/nvtx_report.cc
   analysis/range_names.cc
   analysis/report.cc
@@ -33,6 +37,11 @@ add_library(prof_analyzer STATIC
   import/nsys_sqlite.cc
   import/open_ranges.cc
   launch/child.cc
+  launch/collector.cc
+  launch/control_client.cc
+  launch/diagnosis.cc
+  launch/installed.cc
+  launch/probe.cc
   launch/run_plan.cc
   table/render.cc
   table/text_table.cc
@@ -53,10 +62,14 @@ target_link_libraries(prof_analyzer
   PRIVATE ${IBERTY_LIBRARY})
 
 add_executable(prof
+  cli/collect.cc
   cli/command.cc
   cli/console.cc
+  cli/ctl.cc
+  cli/doctor.cc
   cli/dump.cc
   cli/info.cc
+  cli/inputs.cc
   cli/main.cc
   cli/run.cc
   cli/stats.cc)

@@ -1,4 +1,7 @@
+#include <algorithm>
 #include <array>
+#include <cstring>
+#include <span>
 
 #include "libprof/attach/process.h"
 #include "libprof/base/guard.h"
@@ -10,8 +13,12 @@ namespace {
 // Not a std::string, which would be gone when an exit handler calls us.
 constinit thread_local std::array<char, 512> last_error{};
 
+void CopyText(std::string_view text, std::span<char> out) {
+  if (!out.empty()) out[text.copy(out.data(), out.size() - 1)] = '\0';
+}
+
 prof_result Fail(prof_result result, std::string_view message) {
-  last_error[message.copy(last_error.data(), last_error.size() - 1)] = '\0';
+  CopyText(message, last_error);
   return result;
 }
 
@@ -29,6 +36,21 @@ prof_result ResultOf(Error::Code code) {
       break;
   }
   return PROF_ERROR_SYSTEM;
+}
+
+prof_status ToC(const Status& status) {
+  prof_status out{};
+  out.state = status.state == wire::State::kRecording ? PROF_RECORDING
+              : status.state == wire::State::kWaiting ? PROF_WAITING
+                                                      : PROF_STOPPED;
+  out.api_only = status.trace.mode == wire::Mode::kApi ? 1 : 0;
+  out.written_events = status.trace.written_events;
+  out.written_bytes = status.trace.written_bytes;
+  out.dropped_records = status.trace.dropped_records;
+  CopyText(status.trace.mode_reason, out.mode_reason);
+  CopyText(status.trace.first_error, out.first_error);
+  CopyText(status.output, out.output);
+  return out;
 }
 
 template <typename Action>
@@ -64,6 +86,36 @@ prof_result prof_flush(void) {
 
 prof_result prof_stop(void) {
   return prof::Run([](Session& session) { return session.Stop(); });
+}
+
+prof_result prof_snapshot(const char* path, char* written, size_t written_size) {
+  return prof::Run([&](Session& session) {
+    std::string name = path == nullptr ? "" : path;
+    prof::MaybeError error = session.Snapshot(name);
+    if (written != nullptr) prof::CopyText(error ? "" : name, {written, written_size});
+    return error;
+  });
+}
+
+prof_result prof_get_status(prof_status* status) {
+  if (status == nullptr || status->struct_size < sizeof(status->struct_size)) {
+    return prof::Fail(PROF_ERROR_INVALID_ARGUMENT, "set struct_size before prof_get_status()");
+  }
+  return prof::Run([&](Session& session) {
+    prof_status known = prof::ToC(session.GetStatus());
+    known.struct_size = std::min(status->struct_size, sizeof(known));
+    std::memcpy(status, &known, known.struct_size);
+    return std::nullopt;
+  });
+}
+
+prof_result prof_set_sink(prof_sink sink, void* user_data) {
+  return prof::Run([&](Session& session) {
+    if (sink == nullptr) return session.SetCallback(nullptr);
+    prof::StopAtExit();
+    return session.SetCallback(
+        [=](std::string_view frame) { return sink(user_data, frame.data(), frame.size()) == 0; });
+  });
 }
 
 const char* prof_last_error(void) { return prof::last_error.data(); }

@@ -6,7 +6,7 @@
 
 // Called inside cuInit. Failure is ours alone, so the driver is always told 1.
 extern "C" PROF_API int InitializeInjection() {
-  prof::Guarded([] { prof::SessionInUse().AttachCuda(/*driver_is_up=*/false); });
+  prof::Guarded([] { prof::SessionInUse().OnDriver(/*is_up=*/false); });
   return 1;
 }
 
@@ -15,8 +15,7 @@ extern "C" PROF_API int InitializeInjectionNvtx2(NvtxGetExportTableFunc_t get_ex
   static constexpr prof::NvtxOwner kOwner{prof::CurrentNvtxSource, prof::ProcessNvtxNames};
   bool installed = false;
   prof::Guarded([&] {
-    // Also settles whether to record, if the library's constructor has not run yet.
-    prof::ProcessNvtxNames();
+    prof::SessionInUse();
     installed = prof::InstallNvtxHooks(get_export_table, kOwner);
   });
   return installed ? 1 : 0;

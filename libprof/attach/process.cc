@@ -58,9 +58,9 @@ void AfterForkInChild() {
   Worker::ForgetAllAfterFork();
   ForgetNvtxThreadAfterFork();
   if (Session* inherited = session.exchange(nullptr)) {
-    inherited->Abandon();
+    const bool records = inherited->Abandon();
     parent_session = inherited;
-    if (inherited->decided()) autostart = inherited->recording();
+    if (inherited->decided()) autostart = records;
   }
 }
 
@@ -93,7 +93,7 @@ void OnLoad() {
   for (const std::string& conflict : origin.arrival.conflicts) Log(conflict);
   // The host's libraries are initialised before a preloaded one, and may have called cuInit.
   if (origin.arrival.may_have_missed_driver && DriverIsUp()) {
-    SessionInUse().AttachCuda(/*driver_is_up=*/true);
+    SessionInUse().OnDriver(/*is_up=*/true);
   }
   // The host's next dlerror() must not report our probes.
   dlerror();
@@ -102,6 +102,15 @@ void OnLoad() {
 __attribute__((constructor)) void Construct() { Guarded(OnLoad); }
 
 }  // namespace
+
+void StopAtExit() {
+  static std::once_flag once;
+  std::call_once(once, [] {
+    std::atexit([] {
+      if (Session* own = OwnSession()) Guarded([&] { own->Stop(); });
+    });
+  });
+}
 
 Session& CurrentSession() {
   if (Session* current = session) return *current;
@@ -123,7 +132,7 @@ Session& CurrentSession() {
 
 Session& SessionInUse() {
   Session& current = CurrentSession();
-  if (autostart) current.AutoStart();
+  current.OnUse(autostart);
   return current;
 }
 

@@ -11,6 +11,9 @@ Session& CurrentSession();
 // Starts recording, if this process records without being asked and has not yet started.
 Session& SessionInUse();
 
+// Stops recording at exit before the objects that exist now are destroyed, as a sink may use them.
+void StopAtExit();
+
 // For the NVTX hooks.
 NvtxSource* CurrentNvtxSource() noexcept;
 NvtxNames& ProcessNvtxNames();

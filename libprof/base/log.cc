@@ -3,9 +3,9 @@
 #include <poll.h>
 #include <unistd.h>
 
-#include <cerrno>
-#include <csignal>
 #include <string>
+
+#include "libprof/base/quiet_write.h"
 
 namespace prof {
 
@@ -14,21 +14,8 @@ void Log(std::string_view message) {
   std::string line = "libprof: ";
   for (const char c : message) line += static_cast<unsigned char>(c) < ' ' ? '?' : c;
   line += '\n';
-
   pollfd target{STDERR_FILENO, POLLOUT, 0};
-  if (poll(&target, 1, kWaitMs) != 1 || target.revents != POLLOUT) return;
-
-  sigset_t raised_by_write;
-  sigset_t previous;
-  sigemptyset(&raised_by_write);
-  sigaddset(&raised_by_write, SIGPIPE);
-  sigaddset(&raised_by_write, SIGXFSZ);
-  pthread_sigmask(SIG_BLOCK, &raised_by_write, &previous);
-  if (write(STDERR_FILENO, line.data(), line.size()) < 0 && (errno == EPIPE || errno == EFBIG)) {
-    const timespec now{};
-    sigtimedwait(&raised_by_write, nullptr, &now);
-  }
-  pthread_sigmask(SIG_SETMASK, &previous, nullptr);
+  if (poll(&target, 1, kWaitMs) == 1 && target.revents == POLLOUT) QuietWrite(STDERR_FILENO, line);
 }
 
 }  // namespace prof

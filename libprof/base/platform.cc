@@ -4,16 +4,19 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <climits>
 #include <cstdlib>
 
+#include "libprof/base/clock.h"
+
 namespace prof {
 namespace {
 
-std::string KernelRelease() {
-  std::array<char, 256> text{};
-  const int fd = open("/proc/sys/kernel/osrelease", O_RDONLY | O_CLOEXEC);
+std::string ReadShortFile(const char* path) {
+  std::array<char, 1024> text{};
+  const int fd = open(path, O_RDONLY | O_CLOEXEC);
   if (fd < 0) return "";
   const ssize_t size = read(fd, text.data(), text.size());
   close(fd);
@@ -27,7 +30,7 @@ std::optional<std::string> Wsl2Sign() {
     if (access(path, F_OK) == 0) return std::string(path) + " exists";
   }
   // A bare "microsoft" also matches cloud kernels.
-  const std::string release = KernelRelease();
+  const std::string release = ReadShortFile("/proc/sys/kernel/osrelease");
   for (const char* word : {"WSL2", "microsoft-standard"}) {
     if (release.find(word) != std::string::npos) return std::string("the kernel is named ") + word;
   }
@@ -36,6 +39,17 @@ std::optional<std::string> Wsl2Sign() {
 
 // CUPTI reads CLOCK_REALTIME, which is slewed with CLOCK_MONOTONIC, except on WSL.
 clockid_t TraceClock() { return Wsl2Sign() ? CLOCK_MONOTONIC_RAW : CLOCK_MONOTONIC; }
+
+int64_t ProcessAgeNs() {
+  // The start time is the 20th field after the name, which may itself hold spaces.
+  const std::string stat = ReadShortFile("/proc/self/stat");
+  size_t at = stat.rfind(')');
+  for (int field = 0; field < 20 && at != std::string::npos; ++field) at = stat.find(' ', at + 1);
+  if (at == std::string::npos) return 0;
+  const int64_t start_ns =
+      std::strtoll(&stat[at], nullptr, 10) * (kSecondNs / sysconf(_SC_CLK_TCK));
+  return std::max<int64_t>(0, ReadClockNs(CLOCK_BOOTTIME) - start_ns);
+}
 
 std::string ObjectPath(const void* address) {
   Dl_info info{};

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <ctime>
 #include <optional>
 #include <string>
@@ -11,6 +12,9 @@ std::optional<std::string> Wsl2Sign();
 
 // The clock of the trace's time axis. It never steps, and ticks at the rate of CUPTI's clock.
 clockid_t TraceClock();
+
+// How long ago this process began, to within a clock tick; 0 if that is unknown.
+int64_t ProcessAgeNs();
 
 // The absolute path of the loaded object that holds `address`, or "".
 std::string ObjectPath(const void* address);

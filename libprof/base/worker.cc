@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <chrono>
 #include <csignal>
 #include <cstdlib>
@@ -17,6 +18,7 @@ namespace {
 constexpr size_t kMaxQueuedTasks = 64;
 
 std::atomic<nlink_t> running_workers = 0;
+constinit thread_local const Worker* current_worker = nullptr;
 
 int StartThread(void* (*body)(void*), void* argument) {
   sigset_t all;
@@ -66,17 +68,23 @@ void Worker::Wake() noexcept {
   if (!woken_.exchange(true)) sem_post(&doorbell_);
 }
 
+void Worker::WakeAt(int64_t time_ns) {
+  alarm_ns_ = time_ns;
+  Wake();
+}
+
+bool Worker::IsCurrent() const { return current_worker == this; }
+
 bool Worker::Call(std::function<void()> task, int64_t timeout_ns) {
   std::unique_lock lock(mutex_);
   if (tasks_.size() >= kMaxQueuedTasks) return false;
   tasks_.push_back(std::move(task));
   const uint64_t ticket = ++submitted_;
   Wake();
-  if (finished_ < overdue_) return false;
+  if (finished_ < overdue_ || timeout_ns == 0 || IsCurrent()) return false;
   const bool finished = finished_changed_.wait_for(lock, std::chrono::nanoseconds(timeout_ns),
                                                    [&] { return finished_ >= ticket; });
-  // A short wait that runs out says little about the thread.
-  if (!finished && timeout_ns > kSecondNs) overdue_ = ticket;
+  if (!finished) overdue_ = ticket;
   return finished;
 }
 
@@ -84,14 +92,17 @@ void Worker::ForgetAllAfterFork() { running_workers = 0; }
 
 void Worker::Run() {
   ++running_workers;
+  current_worker = this;
   pthread_setname_np(pthread_self(), name_);
   int64_t deadline_ns = MonotonicNs() + period_ns_;
   while (true) {
-    const timespec deadline = ToTimespec(deadline_ns);
+    int64_t alarm_ns = alarm_ns_;
+    const timespec deadline = ToTimespec(std::min(deadline_ns, alarm_ns));
     sem_clockwait(&doorbell_, CLOCK_MONOTONIC, &deadline);
     woken_.exchange(false);
     RunTasks();
     const int64_t now_ns = MonotonicNs();
+    if (now_ns >= alarm_ns) alarm_ns_.compare_exchange_strong(alarm_ns, INT64_MAX);
     const bool due = now_ns >= deadline_ns;
     if (due) {
       deadline_ns = now_ns + period_ns_;

@@ -27,8 +27,15 @@ class Worker {
   // Never blocks or allocates.
   void Wake() noexcept;
 
+  // Runs the job once at this time on CLOCK_MONOTONIC, in place of any earlier such request.
+  void WakeAt(int64_t time_ns);
+
+  // Whether the caller is on this Worker's thread.
+  bool IsCurrent() const;
+
   // Runs `task` on the thread, and returns whether it finished in time. It may still run later, so
-  // it must not refer to the caller's stack. Does not wait again behind a task that is overdue.
+  // it must not refer to the caller's stack. Does not wait again behind a task that is overdue,
+  // nor on the thread itself.
   bool Call(std::function<void()> task, int64_t timeout_ns);
 
   // The parent's threads do not exist in a forked child.
@@ -43,6 +50,7 @@ class Worker {
   Job job_;
   sem_t doorbell_{};
   std::atomic<bool> woken_ = false;
+  std::atomic<int64_t> alarm_ns_ = INT64_MAX;
 
   std::mutex mutex_;
   std::condition_variable finished_changed_;

@@ -1,12 +1,16 @@
 #include "libprof/cupti/activity_buffers.h"
 
 #include <algorithm>
+#include <cstdlib>
 #include <utility>
 
 #include "libprof/cupti/record_walk.h"
 
 namespace prof {
 namespace {
+
+// Tells a buffer from beyond the pool from one of the pool's, or one that the host lent.
+constexpr size_t kOverflowBytes = kBufferBytes - 8;
 
 // CUPTI's buffer callbacks carry no pointer of ours.
 std::atomic<ActivityBuffers*> registered = nullptr;
@@ -28,37 +32,51 @@ MaybeError ActivityBuffers::Register() {
 
 void ActivityBuffers::OnRequested(uint8_t** data, size_t* size, size_t* max_records) noexcept {
   ActivityBuffers& self = *registered;
-  Buffer* buffer = self.pool_.Acquire(/*leave=*/self.pool_.capacity() / 8);
-  if (buffer == nullptr) {
-    // Refusing can crash CUPTI before 12.9. So the last eighth of the pool is scratch: what lands
-    // there is counted, and the buffer is free again at once.
-    buffer = self.pool_.Acquire(/*leave=*/0);
-    if (buffer != nullptr) buffer->discard = true;
-  }
-  if (buffer != nullptr) ++self.lent_;
-  *data = buffer == nullptr ? nullptr : reinterpret_cast<uint8_t*>(buffer->data);
-  *size = buffer == nullptr ? 0 : kBufferBytes;
+  *data = nullptr;
+  *size = 0;
   *max_records = 0;
+  if (const Buffer* buffer = self.pool_.Acquire(/*leave=*/0)) {
+    *data = reinterpret_cast<uint8_t*>(buffer->data);
+    *size = kBufferBytes;
+  } else if (self.api_.version < kCuptiOfCuda129) {
+    // A refusal can crash these releases. The whole pool holds unfinished records, so this lasts
+    // only until the GPU has worked off its queue.
+    *data = static_cast<uint8_t*>(std::calloc(1, kOverflowBytes));
+    *size = *data == nullptr ? 0 : kOverflowBytes;
+  }
+  // CUPTI keeps a thread's buffer until the next flush, also after the thread has ended.
+  if (*data != nullptr && ++self.lent_ % (self.pool_.capacity() / 8) == 0) self.flusher_.Wake();
 }
 
 void ActivityBuffers::OnCompleted(CUcontext /*context*/, uint32_t /*stream*/, uint8_t* data,
-                                  size_t /*size*/, size_t valid_bytes) noexcept {
+                                  size_t size, size_t valid_bytes) noexcept {
   ActivityBuffers& self = *registered;
-  Buffer* buffer = self.pool_.Find(data);
-  if (buffer == nullptr) return;
-  buffer->used = std::min(valid_bytes, kBufferBytes);
-  if (self.retired_) {
-    self.pool_.Release(buffer, kBufferBytes);
-  } else if (buffer->discard) {
-    Losses& losses = self.logbook_.losses();
-    WalkRecords(self.api_, *buffer, losses, [&](const CUpti_Activity& record) {
-      if (const auto kind = EventKindOf(record)) losses.Add(*kind, wire::LossCause::kBufferFull);
-    });
-    self.pool_.Release(buffer, kBufferBytes);
+  BufferPool& pool = self.pool_;
+  Buffer* buffer = pool.Find(data);
+  if (buffer == nullptr && size != kOverflowBytes) return;
+  valid_bytes = std::min(valid_bytes, size);
+  if (buffer == nullptr) {
+    self.CountAsLost(data, valid_bytes);
+    std::free(data);
+  } else if (self.retired_ ||
+             (pool.free_count() < pool.capacity() / 16 && self.backlog_ > pool.capacity() / 8)) {
+    // The writer is behind. Giving this buffer up keeps some for CUPTI's next request.
+    self.CountAsLost(data, valid_bytes);
+    pool.Release(buffer, kBufferBytes);
   } else {
+    buffer->used = valid_bytes;
+    ++self.backlog_;
     self.filled_.Post(buffer);
   }
   --self.lent_;
+}
+
+void ActivityBuffers::CountAsLost(uint8_t* data, size_t valid_bytes) {
+  if (retired_) return;
+  Losses& losses = logbook_.losses();
+  WalkRecords(api_, data, valid_bytes, losses, [&](const CUpti_Activity& record) {
+    if (const auto kind = EventKindOf(record)) losses.Add(*kind, wire::LossCause::kBufferFull);
+  });
 }
 
 void ActivityBuffers::CountDropped() {
@@ -76,10 +94,11 @@ void ActivityBuffers::Drain(ChunkWriter& writer) {
     } else {
       if (cupti_gone_) decoder_.DistrustStrings();
       if (!std::exchange(clocks_read, true)) decoder_.ReadClocks();
-      WalkRecords(api_, *buffer, logbook_.losses(),
+      WalkRecords(api_, reinterpret_cast<uint8_t*>(buffer->data), buffer->used, logbook_.losses(),
                   [&](const CUpti_Activity& record) { decoder_.Decode(record, writer.chunk()); });
     }
     pool_.Release(buffer, kBufferBytes);
+    --backlog_;
     writer.CutIfFull();
   }
 }

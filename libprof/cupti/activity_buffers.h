@@ -2,6 +2,7 @@
 
 #include <atomic>
 
+#include "libprof/base/worker.h"
 #include "libprof/cupti/cupti_api.h"
 #include "libprof/cupti/record_decoder.h"
 #include "libprof/record/buffer_pool.h"
@@ -14,9 +15,14 @@ namespace prof {
 // Never destroyed, because CUPTI may call at any time.
 class ActivityBuffers : public EventSource {
  public:
-  // `api` need not be loaded until Register().
-  ActivityBuffers(const CuptiApi& api, BufferPool& pool, Logbook& logbook)
-      : api_(api), pool_(pool), logbook_(logbook), decoder_(api, logbook) {}
+  // `api` need not be loaded until Register(). `flusher` is woken when CUPTI holds many buffers.
+  ActivityBuffers(const CuptiApi& api, BufferPool& pool, Logbook& logbook,
+                  CorrelationIds& correlation_ids, Worker& flusher)
+      : api_(api),
+        pool_(pool),
+        logbook_(logbook),
+        flusher_(flusher),
+        decoder_(api, logbook, correlation_ids) {}
 
   // Once per process, before any activity is enabled.
   MaybeError Register();
@@ -37,14 +43,17 @@ class ActivityBuffers : public EventSource {
 
  private:
   static void CUPTIAPI OnRequested(uint8_t** data, size_t* size, size_t* max_records) noexcept;
-  static void CUPTIAPI OnCompleted(CUcontext, uint32_t, uint8_t* data, size_t,
+  static void CUPTIAPI OnCompleted(CUcontext, uint32_t, uint8_t* data, size_t size,
                                    size_t valid_bytes) noexcept;
+  void CountAsLost(uint8_t* data, size_t valid_bytes);
 
   const CuptiApi& api_;
   BufferPool& pool_;
   Logbook& logbook_;
+  Worker& flusher_;
   Inbox<Buffer> filled_;
-  std::atomic<int> lent_ = 0;
+  std::atomic<size_t> backlog_ = 0;
+  std::atomic<size_t> lent_ = 0;
   std::atomic<bool> cupti_gone_ = false;
   std::atomic<bool> retired_ = false;
   RecordDecoder decoder_;

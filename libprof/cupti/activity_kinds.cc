@@ -1,57 +1,50 @@
 #include "libprof/cupti/activity_kinds.h"
 
 #include <array>
-#include <utility>
 
 namespace prof {
+
+using wire::EventKind;
 
 struct ActivityKinds::Kind {
   CUpti_ActivityKind activity;
   const char* name;
   // kUnknown for a resource.
-  wire::EventKind event;
+  EventKind event = EventKind::kUnknown;
   bool essential = false;
 };
 
-MaybeError ActivityKinds::Enable(const Options& options, bool driver_is_up) {
-  using wire::EventKind;
+void ActivityKinds::EnableResources(bool driver_is_up) {
+  const std::array<Kind, 2> kinds = {
+      {{CUPTI_ACTIVITY_KIND_DEVICE, "devices"}, {CUPTI_ACTIVITY_KIND_CONTEXT, "contexts"}}};
+  EnableGroup(kinds, /*dump=*/driver_is_up);
+}
+
+MaybeError ActivityKinds::EnableGpuWork(const Options& options) {
   std::vector<Kind> kinds = {
-      {CUPTI_ACTIVITY_KIND_DEVICE, "devices", EventKind::kUnknown},
-      {CUPTI_ACTIVITY_KIND_CONTEXT, "contexts", EventKind::kUnknown},
-      {CUPTI_ACTIVITY_KIND_RUNTIME, "runtime calls", EventKind::kApi, true},
-      {CUPTI_ACTIVITY_KIND_DRIVER, "driver calls", EventKind::kApi, true},
       {CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, "kernels", EventKind::kKernel, true},
       {CUPTI_ACTIVITY_KIND_MEMCPY, "copies", EventKind::kMemcpy, true},
       {CUPTI_ACTIVITY_KIND_MEMCPY2, "peer copies", EventKind::kMemcpy},
       {CUPTI_ACTIVITY_KIND_MEMSET, "memsets", EventKind::kMemset},
-      {CUPTI_ACTIVITY_KIND_SYNCHRONIZATION, "synchronisation", EventKind::kSync},
-      {CUPTI_ACTIVITY_KIND_OVERHEAD, "overhead", EventKind::kOverhead},
   };
-  if (options.cuda_memory_usage) {
-    kinds.push_back({CUPTI_ACTIVITY_KIND_MEMORY2, "allocations", EventKind::kAllocation});
-  }
-  if (options.whole_graphs) {
+  if (options.whole_graphs)
     kinds.push_back({CUPTI_ACTIVITY_KIND_GRAPH_TRACE, "whole graphs", EventKind::kGraph});
-  }
+  return EnableGroup(kinds, /*dump=*/false);
+}
 
-  std::vector<EventKind> collected;
-  for (const Kind& kind : kinds) {
-    MaybeError error = EnableOne(kind, driver_is_up && kind.event == EventKind::kUnknown);
-    if (error && kind.essential) {
-      DisableAll();
-      return error;
-    }
-    if (error) logbook_.Fail(error->message + "; the rest is recorded");
-    if (!error && kind.event != EventKind::kUnknown) collected.push_back(kind.event);
-    if (!error && kind.event == EventKind::kAllocation) collected.push_back(EventKind::kFree);
-  }
-  for (const EventKind kind : collected) logbook_.AddKind(kind);
-  if (driver_is_up) EnableMigrations();
-  return std::nullopt;
+MaybeError ActivityKinds::EnableCalls(const Options& options) {
+  std::vector<Kind> kinds = {
+      {CUPTI_ACTIVITY_KIND_OVERHEAD, "overhead", EventKind::kOverhead},
+      {CUPTI_ACTIVITY_KIND_SYNCHRONIZATION, "synchronisation", EventKind::kSync},
+      {CUPTI_ACTIVITY_KIND_RUNTIME, "runtime calls", EventKind::kApi, true},
+      {CUPTI_ACTIVITY_KIND_DRIVER, "driver calls", EventKind::kApi, true},
+  };
+  if (options.cuda_memory_usage)
+    kinds.push_back({CUPTI_ACTIVITY_KIND_MEMORY2, "allocations", EventKind::kAllocation});
+  return EnableGroup(kinds, /*dump=*/false);
 }
 
 void ActivityKinds::EnableMigrations() {
-  if (const std::lock_guard lock(mutex_); enabled_.empty()) return;
   constexpr auto kScope = CUPTI_ACTIVITY_UNIFIED_MEMORY_COUNTER_SCOPE_PROCESS_ALL_DEVICES;
   std::array<CUpti_ActivityUnifiedMemoryCounterConfig, 3> counters = {{
       {kScope, CUPTI_ACTIVITY_UNIFIED_MEMORY_COUNTER_KIND_BYTES_TRANSFER_HTOD, 0, 1},
@@ -61,13 +54,31 @@ void ActivityKinds::EnableMigrations() {
   // Many platforms have no such counters, and most programs no unified memory, so this is a note.
   const CUptiResult result =
       api_.cuptiActivityConfigureUnifiedMemoryCounter(counters.data(), counters.size());
-  const Kind kind{CUPTI_ACTIVITY_KIND_UNIFIED_MEMORY_COUNTER, "unified-memory migrations",
-                  wire::EventKind::kMemcpy};
+  const Kind kind{CUPTI_ACTIVITY_KIND_UNIFIED_MEMORY_COUNTER, "unified-memory migrations"};
   if (result != CUPTI_SUCCESS) {
     logbook_.Note(api_.Describe(std::string("configuring ") + kind.name, result));
   } else if (const MaybeError error = EnableOne(kind, /*dump=*/false)) {
     logbook_.Note(error->message);
   }
+}
+
+MaybeError ActivityKinds::EnableGroup(std::span<const Kind> kinds, bool dump) {
+  std::unique_lock lock(mutex_);
+  const size_t before = enabled_.size();
+  lock.unlock();
+  std::vector<EventKind> collected;
+  for (const Kind& kind : kinds) {
+    MaybeError error = EnableOne(kind, dump);
+    if (error && kind.essential) {
+      DisableFrom(before);
+      return error;
+    }
+    if (error) logbook_.Fail(error->message + "; the rest is recorded");
+    if (!error && kind.event != EventKind::kUnknown) collected.push_back(kind.event);
+    if (!error && kind.event == EventKind::kAllocation) collected.push_back(EventKind::kFree);
+  }
+  for (const EventKind kind : collected) logbook_.AddKind(kind);
+  return std::nullopt;
 }
 
 MaybeError ActivityKinds::EnableOne(const Kind& kind, bool dump) {
@@ -82,12 +93,12 @@ MaybeError ActivityKinds::EnableOne(const Kind& kind, bool dump) {
   return std::nullopt;
 }
 
-void ActivityKinds::DisableAll() {
-  std::unique_lock lock(mutex_);
-  const std::vector<CUpti_ActivityKind> enabled = std::exchange(enabled_, {});
-  lock.unlock();
-  for (auto kind = enabled.rbegin(); kind != enabled.rend(); ++kind) {
-    api_.cuptiActivityDisable(*kind);
+void ActivityKinds::DisableFrom(size_t index) {
+  for (std::unique_lock lock(mutex_); enabled_.size() > index; lock.lock()) {
+    const CUpti_ActivityKind kind = enabled_.back();
+    enabled_.pop_back();
+    lock.unlock();
+    api_.cuptiActivityDisable(kind);
   }
 }
 

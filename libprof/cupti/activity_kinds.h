@@ -1,6 +1,7 @@
 #pragma once
 
 #include <mutex>
+#include <span>
 #include <vector>
 
 #include "libprof/cupti/cupti_api.h"
@@ -10,23 +11,32 @@
 namespace prof {
 
 // Switches CUPTI's activity kinds on, and remembers which to switch off. Thread-safe.
+//
+// Each of the Enable methods fails, undoing what it did, if an essential kind cannot be had. The
+// absence of a lesser one is only recorded.
 class ActivityKinds {
  public:
   ActivityKinds(const CuptiApi& api, Logbook& logbook) : api_(api), logbook_(logbook) {}
 
-  // Fails, with nothing left on, if kernels, copies or calls cannot be had. The absence of a lesser
-  // kind is only noted. With `driver_is_up`, existing devices and contexts are reported too.
-  MaybeError Enable(const Options& options, bool driver_is_up);
+  // With `driver_is_up`, existing devices and contexts are reported too.
+  void EnableResources(bool driver_is_up);
 
-  // Needs an initialised driver. Does nothing unless Enable() is in force.
+  // Before EnableCalls(), so that no recorded launch lacks its kernel.
+  MaybeError EnableGpuWork(const Options& options);
+  MaybeError EnableCalls(const Options& options);
+
+  // Needs an initialised driver.
   void EnableMigrations();
 
-  void DisableAll();
+  // In the reverse order.
+  void DisableAll() { DisableFrom(0); }
 
  private:
   struct Kind;
 
+  MaybeError EnableGroup(std::span<const Kind> kinds, bool dump);
   MaybeError EnableOne(const Kind& kind, bool dump);
+  void DisableFrom(size_t index);
 
   const CuptiApi& api_;
   Logbook& logbook_;

@@ -7,6 +7,7 @@ namespace prof {
 namespace {
 
 constexpr size_t kMaxSegments = 16;
+constexpr int64_t kPlausibleMarginNs = int64_t{86'400} * 1'000'000'000;
 // Smaller disagreements are noise.
 constexpr int64_t kSlackNs = 5'000;
 
@@ -16,7 +17,9 @@ void ClockMap::Observe(int64_t before_ns, uint64_t cupti_ns, int64_t after_ns) {
   const int64_t uncertainty_ns = (after_ns - before_ns) / 2;
   const uint64_t offset_ns = cupti_ns - (before_ns + uncertainty_ns);
   int64_t from_ns = 0;
-  if (!segments_.empty()) {
+  if (segments_.empty()) {
+    first_observed_ns_ = before_ns;
+  } else {
     Segment& current = segments_.back();
     const int64_t last_seen_ns = current.until_ns;
     current.until_ns = after_ns;
@@ -26,6 +29,11 @@ void ClockMap::Observe(int64_t before_ns, uint64_t cupti_ns, int64_t after_ns) {
   }
   if (segments_.size() == kMaxSegments) segments_.pop_front();
   segments_.push_back({offset_ns, uncertainty_ns, from_ns, after_ns});
+}
+
+bool ClockMap::IsPlausible(int64_t start_ns, int64_t end_ns) const {
+  return !segments_.empty() && first_observed_ns_ - kPlausibleMarginNs < start_ns &&
+         start_ns <= end_ns && end_ns < segments_.back().until_ns + kPlausibleMarginNs;
 }
 
 int64_t ClockMap::ToTrace(uint64_t cupti_ns) const {

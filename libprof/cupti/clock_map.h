@@ -15,6 +15,10 @@ class ClockMap {
   // For a time from before the latest observation.
   int64_t ToTrace(uint64_t cupti_ns) const;
 
+  // Whether converted times are in order, and anywhere near the observations. CUPTI's have been
+  // known to go bad, and one such event would ruin a trace's span.
+  bool IsPlausible(int64_t start_ns, int64_t end_ns) const;
+
  private:
   struct Segment {
     uint64_t offset_ns;
@@ -24,6 +28,7 @@ class ClockMap {
     int64_t until_ns;
   };
 
+  int64_t first_observed_ns_ = 0;
   std::deque<Segment> segments_;
 };
 

@@ -1,13 +1,14 @@
 #include "libprof/cupti/cuda_tracer.h"
 
-#include <unistd.h>
-
+#include <algorithm>
 #include <array>
 #include <utility>
 
 #include "libprof/base/clock.h"
 #include "libprof/base/guard.h"
+#include "libprof/base/log.h"
 #include "libprof/cupti/driver.h"
+#include "libprof/cupti/subscription.h"
 
 namespace prof {
 namespace {
@@ -16,11 +17,10 @@ constexpr int64_t kFlushPeriodNs = 250 * kMillisecondNs;
 constexpr int64_t kUnfinishedWorkWaitNs = 250 * kMillisecondNs;
 constexpr int64_t kCuptiWaitNs = 5 * kSecondNs;
 
-// Older releases lack some of these.
-constexpr auto kCallbacks = std::to_array<std::pair<CUpti_CallbackDomain, CUpti_CallbackId>>({
-    {CUPTI_CB_DOMAIN_STATE, CUPTI_CBID_STATE_FATAL_ERROR},
-    {CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_CU_INIT_FINISHED},
-    // The calls that can destroy a context, and its records with it.
+using Callback = std::pair<CUpti_CallbackDomain, CUpti_CallbackId>;
+
+// The calls that can destroy a context, and its records with it.
+constexpr auto kDestroyers = std::to_array<Callback>({
     {CUPTI_CB_DOMAIN_RUNTIME_API, CUPTI_RUNTIME_TRACE_CBID_cudaDeviceReset_v3020},
     {CUPTI_CB_DOMAIN_DRIVER_API, CUPTI_DRIVER_TRACE_CBID_cuCtxDestroy},
     {CUPTI_CB_DOMAIN_DRIVER_API, CUPTI_DRIVER_TRACE_CBID_cuCtxDestroy_v2},
@@ -30,34 +30,40 @@ constexpr auto kCallbacks = std::to_array<std::pair<CUpti_CallbackDomain, CUpti_
     {CUPTI_CB_DOMAIN_DRIVER_API, CUPTI_DRIVER_TRACE_CBID_cuDevicePrimaryCtxReset_v2},
 });
 
-// A forked child inherits the subscription, and would hang in a flush.
-std::atomic<pid_t> subscribed_pid = 0;
+// Older releases lack the first.
+constexpr auto kOtherCallbacks = std::to_array<Callback>({
+    {CUPTI_CB_DOMAIN_STATE, CUPTI_CBID_STATE_FATAL_ERROR},
+    {CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_CU_INIT_FINISHED},
+    {CUPTI_CB_DOMAIN_DRIVER_API, CUPTI_DRIVER_TRACE_CBID_cuProfilerStart},
+    {CUPTI_CB_DOMAIN_DRIVER_API, CUPTI_DRIVER_TRACE_CBID_cuProfilerStop},
+});
 
 }  // namespace
 
-CudaTracer::CudaTracer(BufferPool& pool, Logbook& logbook, std::function<void()> drain)
+CudaTracer::CudaTracer(BufferPool& pool, Logbook& logbook, Hooks hooks)
     : logbook_(logbook),
-      drain_(std::move(drain)),
-      buffers_(api_, pool, logbook),
+      hooks_(std::move(hooks)),
+      buffers_(api_, pool, logbook, correlation_ids_, flusher_),
+      requests_(api_, pool, logbook, correlation_ids_),
       kinds_(api_, logbook) {}
 
-MaybeError CudaTracer::Start(const Options& options, bool driver_is_up) {
-  if (cupti_gone_) return Error{Error::Code::kSystem, "CUPTI shut down after a fatal error"};
+MaybeError CudaTracer::Connect(const Options& options, bool api_only, bool driver_is_up) {
+  if (cupti_gone_) return Error{Error::Code::kSystem, "CUPTI has shut down"};
+  if (driver_is_up) driver_is_up_ = true;
   if (!connected_) {
-    if (MaybeError error = Connect(options)) return error;
+    if (MaybeError error = Attach(options)) return error;
     connected_ = true;
   }
-  if (MaybeError error = kinds_.Enable(options, driver_is_up)) return error;
-  running_ = true;
+  api_only_ = api_only;
+  if (api_only) requests_.WatchAllocations(subscriber_, driver_is_up_);
   return std::nullopt;
 }
 
-MaybeError CudaTracer::Connect(const Options& options) {
+MaybeError CudaTracer::Attach(const Options& options) {
   const uint32_t driver_version = DriverVersion();
   MaybeError error = api_.Load(options.cupti, driver_version);
   logbook_.SetVersions(api_.version, driver_version);
-  // If another tool holds CUPTI, any further call would disturb it.
-  if (error || (error = Subscribe())) return error;
+  if (error || (error = Subscribe(api_, OnCallback, this, subscriber_))) return error;
 
   const CUptiResult result = api_.cuptiSetThreadIdType(CUPTI_ACTIVITY_THREAD_ID_TYPE_SYSTEM);
   if (result != CUPTI_SUCCESS) {
@@ -66,66 +72,95 @@ MaybeError CudaTracer::Connect(const Options& options) {
   }
   error = buffers_.Register();
   if (!error) {
-    error = flusher_.Start("libprof-flush", kFlushPeriodNs, [this](bool due) {
-      if (due && running_) FlushNow(0);
+    error = flusher_.Start("libprof-flush", kFlushPeriodNs, [this](bool /*due*/) {
+      if (running_) FlushNow(0);
     });
   }
   if (error) {
     api_.cuptiUnsubscribe(subscriber_);
     return error;
   }
-  for (const auto& [domain, id] : kCallbacks) api_.cuptiEnableCallback(1, subscriber_, domain, id);
+  for (const auto& [domain, id] : kDestroyers) api_.cuptiEnableCallback(1, subscriber_, domain, id);
+  for (const auto& [domain, id] : kOtherCallbacks)
+    api_.cuptiEnableCallback(1, subscriber_, domain, id);
   return std::nullopt;
 }
 
-MaybeError CudaTracer::Subscribe() {
-  subscribed_pid = getpid();
-  std::array<char, CUPTI_OLD_SUBSCRIBER_NAME_MIN_LEN + 1> holder{};
-  CUpti_SubscriberParams params{};
-  // The size as of CUDA 13.0: an older library rejects a larger one.
-  params.structSize = offsetof(CUpti_SubscriberParams, oldSubscriberSize) + sizeof(size_t);
-  params.subscriberName = "libprof";
-  params.oldSubscriberName = holder.data();
-  params.oldSubscriberSize = holder.size() - 1;
-  const CUptiResult result = api_.cuptiSubscribe_v2 != nullptr
-                                 ? api_.cuptiSubscribe_v2(&subscriber_, OnCallback, this, &params)
-                                 : api_.cuptiSubscribe(&subscriber_, OnCallback, this);
-  if (result == CUPTI_SUCCESS) return std::nullopt;
-  if (result == CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED) {
-    return Error{Error::Code::kSystem, std::string("CUPTI is held by ") +
-                                           (holder[0] == '\0' ? "another tool" : holder.data())};
+MaybeError CudaTracer::Enable(const Options& options) {
+  if (cupti_gone_) return std::nullopt;
+  running_ = true;
+  kinds_.EnableResources(driver_is_up_);
+  if (const MaybeError error = api_only_ ? std::nullopt : kinds_.EnableGpuWork(options)) {
+    api_only_ = true;
+    logbook_.SetMode(wire::Mode::kApi, error->message);
+    Log(error->message + "; recording API calls and NVTX only. Run `prof doctor` for the fix.");
+    requests_.WatchAllocations(subscriber_, driver_is_up_);
   }
-  return Error{Error::Code::kSystem, api_.Describe("subscribing to " + api_.path, result)};
+  requests_.SetRecording(subscriber_, api_only_);
+  if (MaybeError error = kinds_.EnableCalls(options)) {
+    Disable();
+    return error;
+  }
+  wants_migrations_ = !api_only_ && options.migrations;
+  if (driver_is_up_ && wants_migrations_.exchange(false)) kinds_.EnableMigrations();
+  return std::nullopt;
 }
 
-void CudaTracer::OnCallback(void* self, CUpti_CallbackDomain domain, CUpti_CallbackId /*id*/,
+void CudaTracer::Disable() {
+  if (cupti_gone_) return;
+  wants_migrations_ = false;
+  kinds_.DisableAll();
+  requests_.SetRecording(subscriber_, false);
+}
+
+void CudaTracer::OnCallback(void* self, CUpti_CallbackDomain domain, CUpti_CallbackId id,
                             const void* data) noexcept {
-  if (getpid() != subscribed_pid) return;
   CudaTracer& tracer = *static_cast<CudaTracer*>(self);
+  if (tracer.cupti_gone_) return;
   Guarded([&] {
     if (domain == CUPTI_CB_DOMAIN_STATE) {
-      tracer.cupti_gone_ = true;
-      tracer.buffers_.MarkCuptiGone();
-      const auto& notice = static_cast<const CUpti_StateData*>(data)->notification;
-      tracer.logbook_.Fail("CUPTI shut down after fatal error " + std::to_string(notice.result) +
-                           " (" + (notice.message == nullptr ? "" : notice.message) +
-                           "); no further CUDA activity is recorded");
+      tracer.OnFatalError(*static_cast<const CUpti_StateData*>(data));
     } else if (domain == CUPTI_CB_DOMAIN_RESOURCE) {
-      tracer.kinds_.EnableMigrations();
-    } else if (static_cast<const CUpti_CallbackData*>(data)->callbackSite == CUPTI_API_ENTER &&
-               tracer.running_) {
-      // On this thread, which may hold locks that a flush on another would wait for.
-      tracer.FlushNow(0);
-      tracer.drain_();
+      tracer.driver_is_up_ = true;
+      if (tracer.wants_migrations_.exchange(false)) tracer.kinds_.EnableMigrations();
+    } else {
+      tracer.OnCall(domain, id, *static_cast<const CUpti_CallbackData*>(data));
     }
   });
+}
+
+void CudaTracer::OnFatalError(const CUpti_StateData& state) {
+  cupti_gone_ = true;
+  buffers_.MarkCuptiGone();
+  const auto& notice = state.notification;
+  logbook_.OpenInterval(wire::IntervalKind::kPause);
+  logbook_.Fail("CUPTI shut down after fatal error " + std::to_string(notice.result) + " (" +
+                (notice.message == nullptr ? "" : notice.message) +
+                "); no further CUDA activity is recorded");
+}
+
+void CudaTracer::OnCall(CUpti_CallbackDomain domain, CUpti_CallbackId id,
+                        const CUpti_CallbackData& call) {
+  const bool entering = call.callbackSite == CUPTI_API_ENTER;
+  if (std::ranges::count(kDestroyers, Callback(domain, id)) > 0) {
+    if (!entering || !running_) return;
+    // On this thread, which may hold locks that a flush on another would wait for.
+    FlushNow(0);
+    hooks_.drain();
+  } else if (id == CUPTI_DRIVER_TRACE_CBID_cuProfilerStart) {
+    if (!entering) hooks_.on_profiler_call(true);
+  } else if (id == CUPTI_DRIVER_TRACE_CBID_cuProfilerStop) {
+    if (entering) hooks_.on_profiler_call(false);
+  } else if (!entering) {
+    requests_.OnCall(id, call);
+  }
 }
 
 void CudaTracer::FlushNow(uint32_t flags) {
   if (cupti_gone_) return;
   const CUptiResult result = api_.cuptiActivityFlushAll(flags);
   // What a default flush leaves behind, a later one collects.
-  if (result != CUPTI_SUCCESS && flags != 0) {
+  if (result != CUPTI_SUCCESS && flags != 0 && buffers_.AnyLent()) {
     logbook_.Fail(api_.Describe("cuptiActivityFlushAll", result) +
                   "; the last records are missing");
   }
@@ -138,18 +173,33 @@ void CudaTracer::Flush() {
 
 void CudaTracer::Stop() {
   if (!running_.exchange(false)) return;
-  const auto stop = [this] {
-    if (cupti_gone_) return;
-    FlushNow(0);
-    kinds_.DisableAll();
-    const int64_t deadline_ns = MonotonicNs() + kUnfinishedWorkWaitNs;
-    for (FlushNow(0); buffers_.AnyLent() && MonotonicNs() < deadline_ns; FlushNow(0)) {
-      SleepNs(5 * kMillisecondNs);
-    }
-    FlushNow(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
-  };
-  if (flusher_.Call(stop, kCuptiWaitNs)) return;
+  if (flusher_.Call([this] { CollectEverything(); }, kCuptiWaitNs)) return;
+  // The thread is stuck inside CUPTI, and must do nothing more if it ever comes out.
+  cupti_gone_ = true;
   logbook_.Fail("CUPTI did not return its buffers in time; the last records are missing");
+}
+
+void CudaTracer::CollectEverything() {
+  const auto flush_until_all_are_back = [this](uint32_t flags, int64_t wait_ns) {
+    const int64_t deadline_ns = MonotonicNs() + wait_ns;
+    for (FlushNow(flags); !cupti_gone_ && buffers_.AnyLent() && MonotonicNs() < deadline_ns;
+         FlushNow(flags)) {
+      SleepNs(2 * kMillisecondNs);
+    }
+  };
+  FlushNow(0);
+  Disable();
+  flush_until_all_are_back(0, kUnfinishedWorkWaitNs);
+  // More than once only if a call on another thread was just writing its record.
+  flush_until_all_are_back(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED, kUnfinishedWorkWaitNs);
+  if (cupti_gone_ || !buffers_.AnyLent()) return;
+  logbook_.Fail(
+      "CUPTI kept some of our buffers, as when the program uses CUPTI itself; records are missing");
+}
+
+void CudaTracer::Retire() {
+  cupti_gone_ = true;
+  buffers_.Retire();
 }
 
 }  // namespace prof

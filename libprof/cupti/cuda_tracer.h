@@ -2,52 +2,81 @@
 
 #include <atomic>
 #include <functional>
+#include <vector>
 
 #include "libprof/base/worker.h"
 #include "libprof/cupti/activity_buffers.h"
 #include "libprof/cupti/activity_kinds.h"
 #include "libprof/cupti/cupti_api.h"
+#include "libprof/cupti/request_log.h"
 
 namespace prof {
 
-// Holds CUPTI's one subscription, and keeps its records flowing. Calls to Start() and Stop() must
-// not overlap. Never destroyed, and CUPTI is never finalised: both race with other threads.
+// Holds CUPTI's one subscription, and keeps its records flowing. Only Flush() and Abandon() may
+// overlap another call. Never destroyed, and CUPTI is never finalised: both race with other
+// threads.
 class CudaTracer {
  public:
-  // `drain` waits, for a bounded time, until the writer has read the buffers returned so far.
-  CudaTracer(BufferPool& pool, Logbook& logbook, std::function<void()> drain);
+  // Called on the host's threads, from within CUDA calls.
+  struct Hooks {
+    // Waits, for a bounded time, until the writer has read the buffers returned so far.
+    std::function<void()> drain;
+    // For cudaProfilerStart and cudaProfilerStop. It may call Enable() and Disable().
+    std::function<void(bool start)> on_profiler_call;
+  };
 
-  EventSource& source() { return buffers_; }
+  CudaTracer(BufferPool& pool, Logbook& logbook, Hooks hooks);
 
-  // Call inside the driver's injection, or once it is up. On failure no CUDA event is recorded.
-  MaybeError Start(const Options& options, bool driver_is_up);
+  std::vector<EventSource*> sources() { return {&buffers_, &requests_}; }
 
-  // Takes back every buffer without unfinished records. Thread-safe.
+  // Loads CUPTI and subscribes, once. Call inside the driver's injection, or when it is up.
+  MaybeError Connect(const Options& options, bool api_only, bool driver_is_up);
+
+  // Starts recording. If GPU work cannot be had it falls back to API-only mode, and says so. On
+  // failure no CUDA event is recorded.
+  MaybeError Enable(const Options& options);
+
+  // Switches activity off at once. Work already launched is still delivered.
+  void Disable();
+
+  // Takes back every buffer without unfinished records.
   void Flush();
 
-  // Switches activity off and takes back every buffer. GPU work that is still running after a
-  // short wait is counted as untimed.
+  // Disables, and takes back every buffer. GPU work that is still running after a short wait is
+  // counted as untimed.
   void Stop();
 
   // After Stop() and a drain, as the process exits: makes no further call to CUPTI.
-  void Retire() { buffers_.Retire(); }
+  void Retire();
+
+  // A forked child inherits the subscription, and would hang in a flush.
+  void Abandon() { cupti_gone_ = true; }
 
  private:
   static void CUPTIAPI OnCallback(void* self, CUpti_CallbackDomain domain, CUpti_CallbackId id,
                                   const void* data) noexcept;
-  MaybeError Connect(const Options& options);
-  MaybeError Subscribe();
+  void OnFatalError(const CUpti_StateData& state);
+  void OnCall(CUpti_CallbackDomain domain, CUpti_CallbackId id, const CUpti_CallbackData& call);
+  MaybeError Attach(const Options& options);
   void FlushNow(uint32_t flags);
+  void CollectEverything();
 
   Logbook& logbook_;
-  const std::function<void()> drain_;
+  const Hooks hooks_;
   CuptiApi api_;
-  ActivityBuffers buffers_;
-  ActivityKinds kinds_;
   // Flushes run here, so that a CUPTI that blocks holds up neither the host nor the writer.
   Worker flusher_;
+  CorrelationIds correlation_ids_;
+  ActivityBuffers buffers_;
+  RequestLog requests_;
+  ActivityKinds kinds_;
+
   CUpti_SubscriberHandle subscriber_ = nullptr;
   bool connected_ = false;
+  bool api_only_ = false;
+  std::atomic<bool> driver_is_up_ = false;
+  std::atomic<bool> wants_migrations_ = false;
+  // From the first Enable() until Stop().
   std::atomic<bool> running_ = false;
   std::atomic<bool> cupti_gone_ = false;
 };

@@ -41,7 +41,7 @@ MaybeError CuptiApi::Load(const std::string& chosen, uint32_t driver_version) {
   if (const CUptiResult result = cuptiGetVersion(&version); result != CUPTI_SUCCESS) {
     return Unusable(Describe("cuptiGetVersion", result));
   }
-  if (version < kCupti12_0) return Unusable(path + " is older than CUDA 12");
+  if (version < kCuptiOfCuda120) return Unusable(path + " is older than CUDA 12");
   return std::nullopt;
 }
 

@@ -10,9 +10,10 @@
 namespace prof {
 
 // Values of cuptiGetVersion() at which something that we use appeared.
-inline constexpr uint32_t kCupti12_0 = 18;
-inline constexpr uint32_t kCupti12_4 = 22;
-inline constexpr uint32_t kCupti12_8 = 26;
+inline constexpr uint32_t kCuptiOfCuda120 = 18;
+inline constexpr uint32_t kCuptiOfCuda124 = 22;
+inline constexpr uint32_t kCuptiOfCuda128 = 26;
+inline constexpr uint32_t kCuptiOfCuda129 = 27;
 
 #define PROF_CUPTI_REQUIRED(X)                  \
   X(cuptiActivityConfigureUnifiedMemoryCounter) \
@@ -25,7 +26,9 @@ inline constexpr uint32_t kCupti12_8 = 26;
   X(cuptiActivitySetAttribute)                  \
   X(cuptiEnableCallback)                        \
   X(cuptiGetCallbackName)                       \
+  X(cuptiGetDeviceId)                           \
   X(cuptiGetResultString)                       \
+  X(cuptiGetStreamIdEx)                         \
   X(cuptiGetTimestamp)                          \
   X(cuptiGetVersion)                            \
   X(cuptiSetThreadIdType)                       \

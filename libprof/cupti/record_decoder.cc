@@ -6,7 +6,6 @@
 #include "libprof/base/clock.h"
 #include "libprof/cupti/record_walk.h"
 #include "libprof/cupti/resource_records.h"
-#include "proto/time_limits.h"
 
 namespace prof {
 namespace {
@@ -181,7 +180,7 @@ void RecordDecoder::Decode(const CUpti_Activity& record, ChunkEncoder& chunk) {
   if (!Fill(record, chunk, decoded)) return;
   const int64_t start_ns = clocks_.ToTrace(decoded.start);
   const int64_t end_ns = clocks_.ToTrace(decoded.end);
-  if (decoded.start == 0 || decoded.end == 0 || !IsPlausible(start_ns, end_ns)) {
+  if (decoded.start == 0 || decoded.end == 0 || !clocks_.IsPlausible(start_ns, end_ns)) {
     logbook_.losses().Add(*kind, wire::LossCause::kUntimed);
     return;
   }
@@ -203,7 +202,7 @@ bool RecordDecoder::Fill(const CUpti_Activity& record, ChunkEncoder& chunk, Deco
       return true;
     case CUPTI_ACTIVITY_KIND_MEMCPY:
       Copy(As<CUpti_ActivityMemcpy5>(record), out);
-      if (api_.version >= kCupti12_8 && As<CUpti_ActivityMemcpy6>(record).copyCount > 1) {
+      if (api_.version >= kCuptiOfCuda128 && As<CUpti_ActivityMemcpy6>(record).copyCount > 1) {
         out.shape.Set(Field::kCopyCount, As<CUpti_ActivityMemcpy6>(record).copyCount);
       }
       return true;
@@ -221,7 +220,7 @@ bool RecordDecoder::Fill(const CUpti_Activity& record, ChunkEncoder& chunk, Deco
       return true;
     case CUPTI_ACTIVITY_KIND_SYNCHRONIZATION:
       Sync(As<CUpti_ActivitySynchronization>(record), out);
-      if (api_.version >= kCupti12_8) {
+      if (api_.version >= kCuptiOfCuda128) {
         out.shape.Set(Field::kResult, As<CUpti_ActivitySynchronization2>(record).returnValue);
       }
       return true;
@@ -233,7 +232,7 @@ bool RecordDecoder::Fill(const CUpti_Activity& record, ChunkEncoder& chunk, Deco
       return true;
     case CUPTI_ACTIVITY_KIND_OVERHEAD:
       Overhead(As<CUpti_ActivityOverhead>(record), out);
-      if (api_.version >= kCupti12_4) {
+      if (api_.version >= kCuptiOfCuda124) {
         out.correlation_id = As<CUpti_ActivityOverhead2>(record).correlationId;
       }
       return true;

@@ -19,7 +19,8 @@ namespace prof {
 // field only when the library in use has it.
 class RecordDecoder {
  public:
-  RecordDecoder(const CuptiApi& api, Logbook& logbook) : api_(api), logbook_(logbook) {}
+  RecordDecoder(const CuptiApi& api, Logbook& logbook, CorrelationIds& correlation_ids)
+      : api_(api), logbook_(logbook), correlation_ids_(correlation_ids) {}
 
   // Call after receiving records and before decoding them.
   void ReadClocks();
@@ -47,8 +48,8 @@ class RecordDecoder {
 
   const CuptiApi& api_;
   Logbook& logbook_;
+  CorrelationIds& correlation_ids_;
   ClockMap clocks_;
-  CorrelationIds correlation_ids_;
   bool strings_are_valid_ = true;
   std::unordered_map<uint64_t, std::string> call_names_;
   std::set<uint32_t> visible_devices_;

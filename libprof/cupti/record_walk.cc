@@ -1,6 +1,23 @@
 #include "libprof/cupti/record_walk.h"
 
+#include <algorithm>
+#include <array>
+
 namespace prof {
+
+bool IsBlankAfter(const CuptiApi& api, uint8_t* last, uint8_t* data, size_t valid_bytes) {
+  uint8_t* const end = data + valid_bytes;
+  if (last != nullptr) {
+    // Only the walker knows a record's size, so it is shown a run of records of that kind.
+    alignas(8) std::array<CUpti_ActivityKind, 256> run;
+    run.fill(reinterpret_cast<CUpti_Activity*>(last)->kind);
+    auto* const start = reinterpret_cast<uint8_t*>(run.data());
+    auto* record = reinterpret_cast<CUpti_Activity*>(start);
+    if (api.cuptiActivityGetNextRecord(start, sizeof(run), &record) != CUPTI_SUCCESS) return false;
+    data = last + std::min(reinterpret_cast<uint8_t*>(record) - start, end - last);
+  }
+  return std::all_of(data, end, [](uint8_t byte) { return byte == 0; });
+}
 
 std::optional<wire::EventKind> EventKindOf(const CUpti_Activity& record) {
   using wire::EventKind;

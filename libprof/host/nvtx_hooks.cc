@@ -11,8 +11,9 @@
 namespace prof {
 namespace {
 
-// Marks a start that was not written, so that its end is not written either.
-constexpr nvtxRangeId_t kUnrecordedRange = UINT64_MAX;
+// Flags in a start/end range's id. The end of a start that was not written is not written either.
+constexpr nvtxRangeId_t kUnrecordedRange = uint64_t{1} << 63;
+constexpr nvtxRangeId_t kTriggerRange = uint64_t{1} << 62;
 
 struct ThreadState {
   NvtxThread* log;
@@ -39,15 +40,14 @@ const std::optional<pthread_key_t>& RetirementKey() {
   return kKey;
 }
 
-// Calls `use(log, recording)` and returns its result, or `fallback` if the thread has no log.
+// Calls `use(source, log)` and returns its result, or `fallback` if the thread has no log.
 // `lost` is what to count if the call should have been recorded and could not be.
 template <typename Result, typename Use>
 Result WithLog(std::optional<wire::EventKind> lost, Result fallback, Use use) noexcept {
   NvtxSource* source = owner.load(std::memory_order_acquire)->source();
   if (source == nullptr) return fallback;
-  const bool recording = source->recording();
   ThreadState& state = this_thread;
-  if (state.log == nullptr && !recording) return fallback;
+  if (state.log == nullptr && !source->recording() && !source->has_triggers()) return fallback;
 
   std::optional<Result> result;
   if (!state.busy) {
@@ -60,55 +60,67 @@ Result WithLog(std::optional<wire::EventKind> lost, Result fallback, Use use) no
       });
     }
     try {
-      if (state.log != nullptr) result = use(*state.log, recording);
+      if (state.log != nullptr) result = use(*source, *state.log);
     } catch (const std::bad_alloc&) {
       result.reset();
     }
     std::atomic_signal_fence(std::memory_order_seq_cst);
     state.busy = false;
   }
-  if (!result && recording && lost) source->CountLost(*lost);
+  if (!result && source->recording() && lost) source->CountLost(*lost);
   return result.value_or(fallback);
 }
 
 template <typename Text>
 void DomainMark(nvtxDomainHandle_t domain, const Text* text) {
-  WithLog(wire::EventKind::kMark, false, [&](NvtxThread& log, bool recording) {
-    return recording && log.Write(NvtxOp::kMark, IdOfHandle(domain), NvtxArgument(text).message());
+  WithLog(wire::EventKind::kMark, false, [&](NvtxSource& source, NvtxThread& log) {
+    return source.recording() &&
+           log.Write(NvtxOp::kMark, IdOfHandle(domain), NvtxArgument(text).message());
   });
 }
 
 template <typename Text>
 int DomainPush(nvtxDomainHandle_t domain, const Text* text) {
-  return WithLog(wire::EventKind::kRange, NVTX_NO_PUSH_POP_TRACKING,
-                 [&](NvtxThread& log, bool recording) {
-                   return log.Push(IdOfHandle(domain), NvtxArgument(text).message(), recording);
-                 });
+  return WithLog(
+      wire::EventKind::kRange, NVTX_NO_PUSH_POP_TRACKING, [&](NvtxSource& source, NvtxThread& log) {
+        const NvtxArgument argument(text);
+        const bool is_trigger = source.has_triggers() && source.BeginIfTrigger(argument.message());
+        return log.Push(IdOfHandle(domain), argument.message(), source.recording(), is_trigger);
+      });
 }
 
 int DomainPop(nvtxDomainHandle_t domain) {
-  return WithLog(std::nullopt, NVTX_NO_PUSH_POP_TRACKING,
-                 [&](NvtxThread& log, bool /*recording*/) { return log.Pop(IdOfHandle(domain)); });
+  return WithLog(std::nullopt, NVTX_NO_PUSH_POP_TRACKING, [&](NvtxSource& source, NvtxThread& log) {
+    bool is_trigger = false;
+    const int level = log.Pop(IdOfHandle(domain), is_trigger);
+    if (is_trigger) source.EndTrigger();
+    return level;
+  });
 }
 
 template <typename Text>
 nvtxRangeId_t DomainStart(nvtxDomainHandle_t domain, const Text* text) {
-  return WithLog(wire::EventKind::kRange, kUnrecordedRange, [&](NvtxThread& log, bool recording) {
-    if (!recording) return kUnrecordedRange;
-    const nvtxRangeId_t id = last_range_id.fetch_add(1, std::memory_order_relaxed) + 1;
-    NvtxArgument argument(text);
-    argument.SetId(id);
-    return log.Write(NvtxOp::kStart, IdOfHandle(domain), argument.message()) ? id
-                                                                             : kUnrecordedRange;
-  });
+  return WithLog(
+      wire::EventKind::kRange, kUnrecordedRange, [&](NvtxSource& source, NvtxThread& log) {
+        const nvtxRangeId_t id = last_range_id.fetch_add(1, std::memory_order_relaxed) + 1;
+        NvtxArgument argument(text);
+        argument.SetId(id);
+        const bool is_trigger = source.BeginIfTrigger(argument.message());
+        const bool written =
+            source.recording() && log.Write(NvtxOp::kStart, IdOfHandle(domain), argument.message());
+        return id | (is_trigger ? kTriggerRange : 0) | (written ? 0 : kUnrecordedRange);
+      });
 }
 
 void DomainEnd(nvtxDomainHandle_t domain, nvtxRangeId_t id) {
-  if (id == 0 || id == kUnrecordedRange) return;
-  WithLog(wire::EventKind::kRange, false, [&](NvtxThread& log, bool recording) {
-    const NvtxDetails details{.id = id};
-    return recording && log.Write(NvtxOp::kEnd, IdOfHandle(domain), {{}, &details});
-  });
+  const bool written = id != 0 && (id & kUnrecordedRange) == 0;
+  WithLog(written ? std::optional(wire::EventKind::kRange) : std::nullopt, false,
+          [&](NvtxSource& source, NvtxThread& log) {
+            const NvtxDetails details{.id = id & ~kTriggerRange};
+            if (written) log.Write(NvtxOp::kEnd, IdOfHandle(domain), {{}, &details});
+            if ((id & kTriggerRange) != 0) source.EndTrigger();
+            return true;
+          });
 }
 
 // Calls `use(names, utf8)`.

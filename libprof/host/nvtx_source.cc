@@ -1,5 +1,9 @@
 #include "libprof/host/nvtx_source.h"
 
+#include <algorithm>
+
+#include "libprof/base/guard.h"
+
 namespace prof {
 
 void NvtxSource::SetRecording(bool recording) {
@@ -7,6 +11,19 @@ void NvtxSource::SetRecording(bool recording) {
   if (!recording) return;
   logbook_.AddKind(wire::EventKind::kRange);
   logbook_.AddKind(wire::EventKind::kMark);
+}
+
+bool NvtxSource::BeginIfTrigger(const NvtxMessage& message) {
+  const NvtxTriggers* triggers = triggers_;
+  if (triggers == nullptr) return false;
+  const uint32_t registered = message.details == nullptr ? 0 : message.details->registered_text;
+  const auto name =
+      std::ranges::find(triggers->names, registered == 0 ? message.text : names_.Text(registered));
+  return name != triggers->names.end() && Guarded([&] { triggers->on_begin(*name); });
+}
+
+void NvtxSource::EndTrigger() {
+  if (const NvtxTriggers* triggers = triggers_) Guarded(triggers->on_end);
 }
 
 NvtxThread* NvtxSource::AddThread() {
@@ -41,11 +58,11 @@ void NvtxSource::DrainThread(NvtxThread& thread, ChunkWriter& writer) {
   });
 }
 
-void NvtxSource::Checkpoint(ChunkWriter& writer) {
+void NvtxSource::Checkpoint(ChunkWriter& writer, bool afresh) {
   for (const auto& [thread, name] : names_.TakeNewThreadNames()) {
     writer.chunk().NameThread(thread, name);
   }
-  matcher_.AnnounceOpen(writer);
+  matcher_.AnnounceOpen(writer, afresh);
 }
 
 }  // namespace prof

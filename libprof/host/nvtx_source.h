@@ -2,7 +2,9 @@
 
 #include <atomic>
 #include <cstdint>
+#include <functional>
 #include <memory>
+#include <string>
 #include <vector>
 
 #include "libprof/host/nvtx_names.h"
@@ -12,6 +14,13 @@
 #include "libprof/record/inbox.h"
 
 namespace prof {
+
+// Ranges whose beginning and end someone wants to hear of, on the thread that makes the call.
+struct NvtxTriggers {
+  std::vector<std::string> names;
+  std::function<void(const std::string& name)> on_begin;
+  std::function<void()> on_end;
+};
 
 // The NVTX events of all threads, on their way to the writer. Never destroyed.
 class NvtxSource : public EventSource {
@@ -25,6 +34,14 @@ class NvtxSource : public EventSource {
   void SetRecording(bool recording);
   bool recording() const { return recording_.load(std::memory_order_relaxed); }
 
+  // Null for none. `triggers` must never be destroyed.
+  void SetTriggers(const NvtxTriggers* triggers) { triggers_ = triggers; }
+  bool has_triggers() const { return triggers_.load(std::memory_order_relaxed) != nullptr; }
+
+  // Returns whether the range is a trigger, whose end must then be passed to EndTrigger().
+  bool BeginIfTrigger(const NvtxMessage& message);
+  void EndTrigger();
+
   // Makes the calling thread's log. It is deleted after NvtxThread::Retire().
   NvtxThread* AddThread();
 
@@ -34,7 +51,7 @@ class NvtxSource : public EventSource {
   }
 
   void Drain(ChunkWriter& writer) override;
-  void Checkpoint(ChunkWriter& writer) override;
+  void Checkpoint(ChunkWriter& writer, bool afresh) override;
   void ForgetUnfinished() override { matcher_.Clear(); }
 
  private:
@@ -44,6 +61,7 @@ class NvtxSource : public EventSource {
   Logbook& logbook_;
   NvtxNames& names_;
   std::atomic<bool> recording_ = false;
+  std::atomic<const NvtxTriggers*> triggers_ = nullptr;
   Inbox<NvtxThread> new_threads_;
 
   // The writer's own.

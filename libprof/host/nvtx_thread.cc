@@ -31,9 +31,10 @@ NvtxThread::Stack& NvtxThread::StackOf(uint32_t domain) {
   return *idle;
 }
 
-int NvtxThread::Push(uint32_t domain, NvtxMessage message, bool recording) {
+int NvtxThread::Push(uint32_t domain, NvtxMessage message, bool recording, bool is_trigger) {
   Stack& stack = StackOf(domain);
   const uint32_t level = stack.depth++;
+  if (level < kMaxDepth) stack.triggers[level] = is_trigger;
   if (!recording) return static_cast<int>(level);
   if (level >= kMaxDepth || pops_owed_ == kMaxDepth) {
     losses_.Add(wire::EventKind::kRange, wire::LossCause::kTooManyOpen);
@@ -48,10 +49,11 @@ int NvtxThread::Push(uint32_t domain, NvtxMessage message, bool recording) {
   return static_cast<int>(level);
 }
 
-int NvtxThread::Pop(uint32_t domain) {
+int NvtxThread::Pop(uint32_t domain, bool& is_trigger) {
   Stack& stack = StackOf(domain);
   if (stack.depth == 0) return -1;
   const uint32_t level = --stack.depth;
+  is_trigger = level < kMaxDepth && stack.triggers[level];
   if (level < kMaxDepth && stack.recorded[level]) {
     stack.recorded[level] = false;
     --pops_owed_;

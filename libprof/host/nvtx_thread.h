@@ -23,8 +23,9 @@ class NvtxThread {
   NvtxThread(BufferPool& pool, Logbook& logbook);
 
   // Both return the range's level from 0, as NVTX specifies, or -1 if there is nothing to pop.
-  int Push(uint32_t domain, NvtxMessage message, bool recording);
-  int Pop(uint32_t domain);
+  // The pop gives back the push's `is_trigger`.
+  int Push(uint32_t domain, NvtxMessage message, bool recording, bool is_trigger);
+  int Pop(uint32_t domain, bool& is_trigger);
 
   // Writes a start, an end or a mark. Returns false if it was counted as lost.
   bool Write(NvtxOp op, uint32_t domain, NvtxMessage message);
@@ -47,6 +48,7 @@ class NvtxThread {
     uint32_t domain = 0;
     uint32_t depth = 0;
     std::bitset<kMaxDepth> recorded;
+    std::bitset<kMaxDepth> triggers;
   };
 
   Stack& StackOf(uint32_t domain);

@@ -102,18 +102,18 @@ void RangeMatcher::Release(const Range& range) {
   if (!range.lost) held_bytes_ -= kBytesPerRange + range.text.size();
 }
 
-void RangeMatcher::AnnounceOpen(ChunkWriter& writer) {
+void RangeMatcher::AnnounceOpen(ChunkWriter& writer, bool again) {
   for (auto& [key, stack] : stacks_) {
-    for (Range& range : stack) Announce(range, writer);
+    for (Range& range : stack) Announce(range, writer, again);
   }
-  for (auto& [id, range] : started_) Announce(range, writer);
+  for (auto& [id, range] : started_) Announce(range, writer, again);
 }
 
 void RangeMatcher::EndThread(uint32_t thread, ChunkWriter& writer) {
   auto stack = stacks_.lower_bound({thread, 0});
   for (; stack != stacks_.end() && stack->first.first == thread; stack = stacks_.erase(stack)) {
     for (Range& range : stack->second) {
-      Announce(range, writer);
+      Announce(range, writer, /*again=*/false);
       Release(range);
     }
   }
@@ -125,9 +125,9 @@ void RangeMatcher::Clear() {
   held_bytes_ = 0;
 }
 
-void RangeMatcher::Announce(Range& range, ChunkWriter& writer) {
-  if (range.lost || range.range_id != 0) return;
-  range.range_id = ++last_range_id_;
+void RangeMatcher::Announce(Range& range, ChunkWriter& writer, bool again) {
+  if (range.lost || (range.range_id != 0 && !again)) return;
+  if (range.range_id == 0) range.range_id = ++last_range_id_;
   Encode(wire::EventKind::kOpenRange, range, nullptr, writer.chunk());
   writer.CutIfFull();
 }

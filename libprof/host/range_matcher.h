@@ -27,8 +27,8 @@ class RangeMatcher {
   // Call after reading every thread once. An end may be read one pass before its start, no more.
   void EndPass();
 
-  // Encodes, as OPEN_RANGE, the open ranges not yet encoded so.
-  void AnnounceOpen(ChunkWriter& writer);
+  // Encodes, as OPEN_RANGE, the open ranges not yet encoded so; or with `again`, all of them.
+  void AnnounceOpen(ChunkWriter& writer, bool again);
 
   // The thread has ended, and what it left pushed stays open.
   void EndThread(uint32_t thread, ChunkWriter& writer);
@@ -58,7 +58,7 @@ class RangeMatcher {
   void End(uint64_t id, Ending ending, ChunkEncoder& chunk);
   bool Hold(const Range& range);
   void Release(const Range& range);
-  void Announce(Range& range, ChunkWriter& writer);
+  void Announce(Range& range, ChunkWriter& writer, bool again);
   void Encode(wire::EventKind kind, const Range& range, const Ending* ending, ChunkEncoder& chunk);
 
   const NvtxNames& names_;

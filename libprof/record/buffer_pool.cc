@@ -1,7 +1,6 @@
 #include "libprof/record/buffer_pool.h"
 
-#include <sys/mman.h>
-
+#include <cstdlib>
 #include <cstring>
 
 namespace prof {
@@ -13,24 +12,16 @@ uint64_t WithTop(uint64_t previous, uint32_t index) { return ((previous >> 32) +
 
 }  // namespace
 
-std::unique_ptr<BufferPool> BufferPool::Create(size_t bytes, std::function<void()> on_demand) {
-  const size_t count = bytes / kBufferBytes;
-  void* memory = mmap(nullptr, count * kBufferBytes, PROT_READ | PROT_WRITE,
-                      MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-  if (memory == MAP_FAILED) return nullptr;
-  return std::unique_ptr<BufferPool>(
-      new BufferPool(static_cast<std::byte*>(memory), count, std::move(on_demand)));
+BufferPool::BufferPool(size_t bytes, std::function<void()> on_demand)
+    : on_demand_(std::move(on_demand)),
+      buffers_(bytes / kBufferBytes),
+      by_address_(2 * buffers_.size() + 1) {
+  for (Buffer& buffer : buffers_) PushFree(&buffer);
 }
 
-BufferPool::BufferPool(std::byte* memory, size_t count, std::function<void()> on_demand)
-    : memory_(memory), on_demand_(std::move(on_demand)), buffers_(count) {
-  for (size_t i = count; i-- > 0;) {
-    buffers_[i].data = memory + i * kBufferBytes;
-    PushFree(&buffers_[i]);
-  }
+BufferPool::~BufferPool() {
+  for (const Buffer& buffer : buffers_) std::free(buffer.data);
 }
-
-BufferPool::~BufferPool() { munmap(memory_, capacity() * kBufferBytes); }
 
 Buffer* BufferPool::Acquire(size_t leave) {
   // Claiming a count first guarantees that the stack holds a buffer for us.
@@ -45,6 +36,17 @@ Buffer* BufferPool::Acquire(size_t leave) {
     buffer = &buffers_[static_cast<uint32_t>(top)];
   } while (!free_top_.compare_exchange_weak(top, WithTop(top, buffer->next_free)));
 
+  if (buffer->data == nullptr) {
+    buffer->data = static_cast<std::byte*>(std::calloc(1, kBufferBytes));
+    if (buffer->data == nullptr) {
+      PushFree(buffer);
+      return nullptr;
+    }
+    for (size_t slot = FirstSlotOf(buffer->data);; slot = (slot + 1) % by_address_.size()) {
+      Buffer* vacant = nullptr;
+      if (by_address_[slot].compare_exchange_strong(vacant, buffer)) break;
+    }
+  }
   if (++acquisitions_ % kAcquisitionsPerDemand == 0) on_demand_();
   return buffer;
 }
@@ -53,14 +55,19 @@ void BufferPool::Release(Buffer* buffer, size_t dirty_bytes) {
   std::memset(buffer->data, 0, dirty_bytes);
   buffer->used = 0;
   buffer->next = nullptr;
-  buffer->discard = false;
+
   PushFree(buffer);
 }
 
 Buffer* BufferPool::Find(const void* data) {
-  const uintptr_t offset = reinterpret_cast<uintptr_t>(data) - reinterpret_cast<uintptr_t>(memory_);
-  const size_t index = offset / kBufferBytes;
-  return index < capacity() && offset % kBufferBytes == 0 ? &buffers_[index] : nullptr;
+  for (size_t slot = FirstSlotOf(data);; slot = (slot + 1) % by_address_.size()) {
+    Buffer* buffer = by_address_[slot];
+    if (buffer == nullptr || buffer->data == data) return buffer;
+  }
+}
+
+size_t BufferPool::FirstSlotOf(const void* data) const {
+  return reinterpret_cast<uintptr_t>(data) / kBufferBytes % by_address_.size();
 }
 
 void BufferPool::PushFree(Buffer* buffer) {

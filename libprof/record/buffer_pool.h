@@ -4,7 +4,6 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
-#include <memory>
 #include <vector>
 
 namespace prof {
@@ -18,19 +17,20 @@ struct alignas(64) Buffer {
   // For whoever holds the buffer; cleared on release.
   std::atomic<size_t> used = 0;
   std::atomic<Buffer*> next = nullptr;
-  bool discard = false;
 
   // The pool's own.
   std::atomic<uint32_t> next_free = 0;
 };
 
-// Lends fixed-size, zeroed buffers. Thread-safe; never allocates or blocks after construction.
-// Pages are touched only when used, and the most recently used buffer goes out first.
+// Lends fixed-size, zeroed buffers. Thread-safe and lock-free. The most recently used buffer goes
+// out first, and only a buffer's first use allocates.
+//
+// Each is a block of its own from calloc(): a host that takes over CUPTI's callbacks is handed our
+// buffers, and may well free() them.
 class BufferPool {
  public:
   // `on_demand` is called every few acquisitions, on the acquiring thread, and must not block.
-  // Returns null if the memory cannot be mapped.
-  static std::unique_ptr<BufferPool> Create(size_t bytes, std::function<void()> on_demand);
+  BufferPool(size_t bytes, std::function<void()> on_demand);
   ~BufferPool();
 
   // Returns null unless `leave` buffers would still be free afterwards.
@@ -43,14 +43,16 @@ class BufferPool {
   Buffer* Find(const void* data);
 
   size_t capacity() const { return buffers_.size(); }
+  size_t free_count() const { return free_count_; }
 
  private:
-  BufferPool(std::byte* memory, size_t count, std::function<void()> on_demand);
   void PushFree(Buffer* buffer);
+  size_t FirstSlotOf(const void* data) const;
 
-  std::byte* const memory_;
   const std::function<void()> on_demand_;
   std::vector<Buffer> buffers_;
+  // A hash table by address, with linear probing, that is never more than half full.
+  std::vector<std::atomic<Buffer*>> by_address_;
   std::atomic<size_t> free_count_ = 0;
   // The top buffer's index in the low half; in the high half, a count of changes that defeats ABA.
   std::atomic<uint64_t> free_top_ = 0;

@@ -1,5 +1,6 @@
 #include "libprof/record/chunk_writer.h"
 
+#include <algorithm>
 #include <new>
 
 #include "proto/framing.h"
@@ -8,11 +9,24 @@ namespace prof {
 namespace {
 
 constexpr int kCompressionLevel = 1;
+constexpr size_t kFullBytes = size_t{768} << 10;
+
+// Calls `visit(kind, count)`. An open range is left out, since it is written again when it ends.
+template <typename Visit>
+void ForEachCount(const ChunkEncoder& chunk, Visit visit) {
+  for (size_t i = 0; i < kEventKindLimit; ++i) {
+    const auto kind = static_cast<wire::EventKind>(i);
+    if (kind != wire::EventKind::kOpenRange) visit(kind, chunk.count(kind));
+  }
+}
 
 }  // namespace
 
-ChunkWriter::ChunkWriter(Logbook& logbook, Output output)
-    : logbook_(logbook), output_(std::move(output)), compressor_(ZSTD_createCCtx(), ZSTD_freeCCtx) {
+ChunkWriter::ChunkWriter(Logbook& logbook, std::shared_ptr<Sink> sink)
+    : logbook_(logbook),
+      sink_(std::move(sink)),
+      full_bytes_(std::min(kFullBytes, sink_->MaxChunkBytes())),
+      compressor_(ZSTD_createCCtx(), ZSTD_freeCCtx) {
   if (compressor_ == nullptr) throw std::bad_alloc();
   ZSTD_CCtx_setParameter(compressor_.get(), ZSTD_c_compressionLevel, kCompressionLevel);
   ZSTD_CCtx_setParameter(compressor_.get(), ZSTD_c_checksumFlag, 1);
@@ -23,14 +37,29 @@ void ChunkWriter::CutIfAnythingIsNew() {
 }
 
 MaybeError ChunkWriter::Cut(bool last) {
+  const bool rotates = !last && sink_->WantsRotation();
+  MaybeError error = Write(last ? wire::Chunk::kLast : rotates ? wire::Chunk::kContinued : 0);
+  if (rotates && !error) {
+    sink_->Rotate();
+    fresh_start_ = true;
+  }
+  return error;
+}
+
+MaybeError ChunkWriter::Write(uint32_t ending) {
   const uint64_t revision = logbook_.Revision();
-  MaybeError error = CompressAndWrite(Encode(last));
+  std::string frame;
+  MaybeError error = Compress(Encode(ending), frame);
+  if (!error) error = sink_->Write(frame, /*closing=*/ending == wire::Chunk::kLast);
   if (error) {
     // The sequence number is used again: the loss counters already tell the story.
     Discard(wire::LossCause::kWriteFailed);
     logbook_.Fail(error->message + "; events are counted and dropped until writing succeeds");
     return error;
   }
+  uint64_t events = 0;
+  ForEachCount(chunk_, [&](wire::EventKind /*kind*/, size_t count) { events += count; });
+  logbook_.CountWritten(events, frame.size());
   ++sequence_;
   written_revision_ = revision;
   chunk_.Clear();
@@ -38,31 +67,31 @@ MaybeError ChunkWriter::Cut(bool last) {
 }
 
 void ChunkWriter::Discard(wire::LossCause cause) {
-  for (size_t i = 0; i < kEventKindLimit; ++i) {
-    const auto kind = static_cast<wire::EventKind>(i);
-    // An open range is written again when it ends.
-    if (kind != wire::EventKind::kOpenRange) logbook_.losses().Add(kind, cause, chunk_.count(kind));
-  }
+  ForEachCount(chunk_, [&](wire::EventKind kind, size_t count) {
+    logbook_.losses().Add(kind, cause, count);
+  });
   chunk_.Clear();
+  fresh_start_ = true;
 }
 
-std::string ChunkWriter::Encode(bool last) {
+std::string ChunkWriter::Encode(uint32_t ending) {
   using wire::Chunk;
   std::string message;
   Fields(message).Message(wire::Trace::kChunks, [&](Fields& chunk) {
     chunk.Number(Chunk::kFormatVersion, kFormatVersion)
         .Number(Chunk::kMinReaderVersion, kMinReaderVersion)
         .Number(Chunk::kSequence, sequence_);
-    if (last) chunk.Number(Chunk::kLast, true);
+    if (ending != 0) chunk.Number(ending, true);
+    if (sink_->IsRolling()) chunk.Number(Chunk::kRolling, true);
     logbook_.WriteTo(chunk);
     chunk_.WriteTo(chunk);
   });
   return message;
 }
 
-MaybeError ChunkWriter::CompressAndWrite(std::string_view message) {
+MaybeError ChunkWriter::Compress(std::string_view message, std::string& frame) {
   const size_t room = ZSTD_compressBound(message.size());
-  std::string frame(kFrameHeaderBytes + room, '\0');
+  frame.resize(kFrameHeaderBytes + room);
   const size_t size = ZSTD_compress2(compressor_.get(), frame.data() + kFrameHeaderBytes, room,
                                      message.data(), message.size());
   if (ZSTD_isError(size) != 0) {
@@ -70,7 +99,7 @@ MaybeError ChunkWriter::CompressAndWrite(std::string_view message) {
   }
   WriteFrameHeader(frame.data(), static_cast<uint32_t>(size));
   frame.resize(kFrameHeaderBytes + size);
-  return output_(frame);
+  return std::nullopt;
 }
 
 }  // namespace prof

@@ -12,8 +12,9 @@ class EventSource {
   // Encodes all that was handed over before the call. Returns even if more keeps coming.
   virtual void Drain(ChunkWriter& writer) = 0;
 
-  // Encodes what is known of unfinished events, so that a kill does not lose them.
-  virtual void Checkpoint(ChunkWriter& /*writer*/) {}
+  // Encodes what is known of unfinished events, so that a kill does not lose them. With `afresh`,
+  // also what it has encoded before, which the reader may never see.
+  virtual void Checkpoint(ChunkWriter& /*writer*/, bool /*afresh*/) {}
 
   // Recording has stopped, so unfinished events will stay so.
   virtual void ForgetUnfinished() {}

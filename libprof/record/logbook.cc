@@ -9,7 +9,7 @@ namespace {
 constexpr size_t kMaxNotes = 16;
 constexpr size_t kMaxLoggedErrors = 8;
 constexpr size_t kMaxResources = 256;
-constexpr size_t kMaxWindows = 4096;
+constexpr size_t kMaxIntervals = 16384;
 
 // Ids only grow, so the lowest is the oldest, and earlier chunks have it.
 void SetBounded(std::map<uint32_t, std::string>& resources, uint32_t id, std::string message) {
@@ -28,21 +28,25 @@ std::unique_lock<std::mutex> Logbook::Edit() {
 void Logbook::Begin(Identity identity) {
   const auto lock = Edit();
   identity_ = std::move(identity);
+  written_events_ = written_bytes_ = 0;
   kinds_.clear();
   first_error_.clear();
-  windows_.clear();
+  intervals_.clear();
   losses_.Reset();
 }
 
-void Logbook::OpenWindow() {
+void Logbook::OpenInterval(wire::IntervalKind kind) {
   const auto lock = Edit();
-  if (windows_.size() == kMaxWindows) windows_.pop_front();
-  windows_.push_back({ReadClockNs(clock_), std::nullopt});
+  if (intervals_.size() == kMaxIntervals) intervals_.pop_front();
+  intervals_.push_back({kind, ReadClockNs(clock_), std::nullopt});
 }
 
-void Logbook::CloseWindow() {
+void Logbook::CloseIntervals() {
   const auto lock = Edit();
-  if (!windows_.empty() && !windows_.back().end_ns) windows_.back().end_ns = ReadClockNs(clock_);
+  for (auto interval = intervals_.rbegin(); interval != intervals_.rend() && !interval->end_ns;
+       ++interval) {
+    interval->end_ns = ReadClockNs(clock_);
+  }
 }
 
 void Logbook::SetMode(wire::Mode mode, std::string reason) {
@@ -93,6 +97,17 @@ uint64_t Logbook::Revision() const {
   return edits_ + losses_.Total();
 }
 
+void Logbook::CountWritten(uint64_t events, uint64_t bytes) {
+  const std::lock_guard lock(mutex_);
+  written_events_ += events;
+  written_bytes_ += bytes;
+}
+
+Logbook::Summary Logbook::Summarize() const {
+  const std::lock_guard lock(mutex_);
+  return {mode_, mode_reason_, first_error_, written_events_, written_bytes_, losses_.Dropped()};
+}
+
 void Logbook::WriteTo(Fields& chunk) {
   using wire::Chunk;
   const std::lock_guard lock(mutex_);
@@ -105,17 +120,17 @@ void Logbook::WriteTo(Fields& chunk) {
     pair.Number(wire::ClockPair::kTraceNs, trace_ns).Number(wire::ClockPair::kUnixNs, unix_ns);
   });
   chunk.Message(Chunk::kSetup, [&](Fields& setup) { WriteSetup(setup); });
-  chunk.BytesIfAny(Chunk::kFirstError, first_error_);
+  chunk.BytesIfAny(Chunk::kFirstError, first_error_).Number(Chunk::kEventsBefore, written_events_);
   losses_.WriteTo(chunk);
-  for (const Window& window : windows_) {
-    chunk.Message(Chunk::kIntervals, [&](Fields& interval) {
-      interval.Number(wire::Interval::kKind, wire::IntervalKind::kWindow)
-          .Number(wire::Interval::kStartNs, window.start_ns);
-      if (window.end_ns) interval.Number(wire::Interval::kEndNs, *window.end_ns);
+  for (const Interval& interval : intervals_) {
+    chunk.Message(Chunk::kIntervals, [&](Fields& fields) {
+      fields.Number(wire::Interval::kKind, interval.kind)
+          .Number(wire::Interval::kStartNs, interval.start_ns);
+      if (interval.end_ns) fields.Number(wire::Interval::kEndNs, *interval.end_ns);
     });
   }
-  // The latest window stays, because its last events can fill further chunks.
-  while (windows_.size() > 1) windows_.pop_front();
+  // The latest stays, because its last events can fill further chunks.
+  while (intervals_.size() > 1 && intervals_.front().end_ns) intervals_.pop_front();
   for (const auto& [id, device] : devices_) chunk.Bytes(Chunk::kDevices, device);
   for (const auto& [id, context] : contexts_) chunk.Bytes(Chunk::kContexts, context);
 }

@@ -26,8 +26,9 @@ class Logbook {
   // Starts a new trace. Devices, contexts and notes carry over.
   void Begin(Identity identity);
 
-  void OpenWindow();
-  void CloseWindow();
+  void OpenInterval(wire::IntervalKind kind);
+  // Closes every interval that is open.
+  void CloseIntervals();
 
   void SetMode(wire::Mode mode, std::string reason);
   void SetVersions(uint32_t cupti, uint32_t driver);
@@ -46,8 +47,22 @@ class Logbook {
 
   void WriteTo(Fields& chunk);
 
+  // Adds a chunk that was written to the totals.
+  void CountWritten(uint64_t events, uint64_t bytes);
+
+  struct Summary {
+    wire::Mode mode;
+    std::string mode_reason;
+    std::string first_error;
+    uint64_t written_events;
+    uint64_t written_bytes;
+    uint64_t dropped_records;
+  };
+  Summary Summarize() const;
+
  private:
-  struct Window {
+  struct Interval {
+    wire::IntervalKind kind;
     int64_t start_ns;
     std::optional<int64_t> end_ns;
   };
@@ -62,6 +77,8 @@ class Logbook {
 
   mutable std::mutex mutex_;
   uint64_t edits_ = 0;
+  uint64_t written_events_ = 0;
+  uint64_t written_bytes_ = 0;
   Identity identity_;
   wire::Mode mode_ = wire::Mode::kFull;
   std::string mode_reason_;
@@ -71,7 +88,7 @@ class Logbook {
   std::set<std::string> notes_;
   std::string first_error_;
   std::set<std::string> logged_errors_;
-  std::deque<Window> windows_;
+  std::deque<Interval> intervals_;
   std::map<uint32_t, std::string> devices_;
   std::map<uint32_t, std::string> contexts_;
 };

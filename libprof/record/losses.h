@@ -23,6 +23,17 @@ class Losses {
     return total;
   }
 
+  // Those that are not in the trace at all, and were not merely untimed.
+  uint64_t Dropped() const {
+    uint64_t total = 0;
+    for (size_t i = 0; i < counts_.size(); ++i) {
+      const auto cause = static_cast<wire::LossCause>(i % kCauseLimit);
+      if (cause != wire::LossCause::kUntimed && cause != wire::LossCause::kTextCut)
+        total += counts_[i];
+    }
+    return total;
+  }
+
   void Reset() {
     for (std::atomic<uint64_t>& count : counts_) count = 0;
   }

@@ -46,6 +46,10 @@ std::string ExpandOutputPath(std::string_view pattern, const Identity& identity,
   return path;
 }
 
+std::string NumberedPath(const std::string& path, uint64_t number) {
+  return number == 1 ? path : InsertBeforeSuffix(path, "-" + std::to_string(number));
+}
+
 std::string InsertBeforeSuffix(const std::string& path, std::string_view text) {
   const size_t stem = path.size() - (path.ends_with(kTraceSuffix) ? kTraceSuffix.size() : 0);
   return std::string(path).insert(stem, text);

@@ -12,6 +12,9 @@ namespace prof {
 std::string ExpandOutputPath(std::string_view pattern, const Identity& identity,
                              const std::string& base_folder);
 
+// The first is `path` itself, and the second NAME-2.prof.zst.
+std::string NumberedPath(const std::string& path, uint64_t number);
+
 // Inserts `text` before the path's ".prof.zst", or at its end if it has none.
 std::string InsertBeforeSuffix(const std::string& path, std::string_view text);
 

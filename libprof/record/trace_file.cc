@@ -7,14 +7,14 @@
 
 #include <cerrno>
 
+#include "libprof/base/quiet_write.h"
 #include "libprof/record/output_path.h"
 #include "proto/framing.h"
 
 namespace prof {
 namespace {
 
-// Above the descriptors that hosts expect to get, or pass to dup2().
-constexpr int kHighDescriptor = 700;
+constexpr off_t kClosingFrameBytes = 16 << 10;
 constexpr int kMaxNameAttempts = 10'000;
 
 void RemoveUnlessInUse(const std::string& path) {
@@ -28,9 +28,8 @@ void RemoveUnlessInUse(const std::string& path) {
 std::string AlternativeName(const std::string& path, int attempt) {
   const std::string pid = "." + std::to_string(getpid());
   const bool has_pid = path.ends_with(pid + std::string(kTraceSuffix));
-  const int number = has_pid ? attempt + 1 : attempt;
-  return InsertBeforeSuffix(
-      path, (has_pid ? "" : pid) + (number > 1 ? "-" + std::to_string(number) : ""));
+  return has_pid ? NumberedPath(path, attempt + 1)
+                 : NumberedPath(InsertBeforeSuffix(path, pid), attempt);
 }
 
 Error CannotWrite(const std::string& path, int error) {
@@ -41,74 +40,65 @@ Error CannotWrite(const std::string& path, int error) {
 
 MaybeError TraceFile::Create(const std::string& path, bool overwrite) {
   path_ = path;
+  size_ = 0;
   struct stat existing {};
   int error = 0;
   if (stat(path.c_str(), &existing) == 0 && !S_ISREG(existing.st_mode)) {
-    error = Open(0);
+    error = Open(0, /*again=*/false);
   } else {
     if (overwrite) RemoveUnlessInUse(path);
-    error = Open(O_CREAT | O_EXCL);
+    error = Open(O_CREAT | O_EXCL, /*again=*/false);
     for (int attempt = 1; error == EEXIST && attempt < kMaxNameAttempts; ++attempt) {
       path_ = AlternativeName(path, attempt);
-      error = Open(O_CREAT | O_EXCL);
+      error = Open(O_CREAT | O_EXCL, /*again=*/false);
     }
   }
   if (error != 0) return CannotWrite(path_, error);
   return std::nullopt;
 }
 
-MaybeError TraceFile::Append(std::string_view frame) {
+MaybeError TraceFile::Append(std::string_view frame, bool closing) {
   // The host may have closed our descriptor, and opened a file of its own under the same number.
-  if (!StillOurs()) {
-    if (const int error = Open(0)) return CannotWrite(path_, error);
+  if (fd_.Get() < 0) {
+    if (const int error = Open(0, /*again=*/true)) return CannotWrite(path_, error);
+  }
+  const auto size = static_cast<off_t>(frame.size());
+  if (regular_ && !closing &&
+      fallocate(fd_.Get(), FALLOC_FL_KEEP_SIZE, size_, size + kClosingFrameBytes) != 0 &&
+      (errno == ENOSPC || errno == EDQUOT)) {
+    return CannotWrite(path_, errno);
   }
   for (std::string_view rest = frame; !rest.empty();) {
-    const ssize_t written = write(fd_, rest.data(), rest.size());
+    const ssize_t written = QuietWrite(fd_.Get(), rest);
     if (written < 0 && errno == EINTR) continue;
     if (written <= 0) {
       const int error = written < 0 ? errno : EIO;
       // Where this fails, as on a FIFO, readers skip the torn frame.
-      [[maybe_unused]] const bool undone = StillOurs() && ftruncate(fd_, size_) == 0;
+      [[maybe_unused]] const int undone = ftruncate(fd_.Get(), size_);
       return CannotWrite(path_, error);
     }
     rest.remove_prefix(written);
   }
-  size_ += static_cast<off_t>(frame.size());
+  size_ += size;
+  // Gives back the room that was kept.
+  [[maybe_unused]] const bool trimmed = regular_ && closing && ftruncate(fd_.Get(), size_) == 0;
   return std::nullopt;
 }
 
-void TraceFile::Close() {
-  if (StillOurs()) close(fd_);
-  fd_ = -1;
-}
-
-int TraceFile::Open(int flags) {
+int TraceFile::Open(int flags, bool again) {
   // Opening a FIFO that has no reader must fail rather than wait.
-  int fd = open(path_.c_str(), flags | O_WRONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY, 0600);
+  const int fd = open(path_.c_str(), flags | O_WRONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY, 0600);
   if (fd < 0) return errno;
-  int moved = fcntl(fd, F_DUPFD_CLOEXEC, kHighDescriptor);
-  if (moved < 0) moved = fcntl(fd, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
-  if (moved >= 0) {
-    close(fd);
-    fd = moved;
-  }
-  struct stat status {};
-  fstat(fd, &status);
-  if (inode_ != 0 && (status.st_dev != device_ || status.st_ino != inode_)) {
+  if (again && !fd_.IsSameFile(fd)) {
     close(fd);
     return ESTALE;
   }
-  fcntl(fd, F_SETFL, O_APPEND);
-  if (S_ISREG(status.st_mode)) flock(fd, LOCK_SH | LOCK_NB);
-  device_ = status.st_dev;
-  inode_ = status.st_ino;
-  fd_ = fd;
-  return 0;
-}
-
-bool TraceFile::StillOurs() const {
   struct stat status {};
-  return fstat(fd_, &status) == 0 && status.st_dev == device_ && status.st_ino == inode_;
+  regular_ = fstat(fd, &status) == 0 && S_ISREG(status.st_mode);
+  fcntl(fd, F_SETFL, O_APPEND);
+  if (regular_) flock(fd, LOCK_SH | LOCK_NB);
+  fd_.Reset(fd);
+  return 0;
 }
 
 }  // namespace prof

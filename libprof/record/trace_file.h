@@ -2,10 +2,10 @@
 
 #include <sys/types.h>
 
-#include <atomic>
 #include <string>
 #include <string_view>
 
+#include "libprof/base/descriptor.h"
 #include "libprof/base/error.h"
 
 namespace prof {
@@ -14,32 +14,28 @@ namespace prof {
 // open, so that others can tell that it is in use.
 class TraceFile {
  public:
-  TraceFile() = default;
-  TraceFile(const TraceFile&) = delete;
-  TraceFile& operator=(const TraceFile&) = delete;
-  ~TraceFile() { Close(); }
-
   // If `path` is taken, uses a name beside it, unless `overwrite` is set and nobody is writing it.
   // A FIFO or device at `path` is written to as it is.
   MaybeError Create(const std::string& path, bool overwrite);
 
-  // May block. Writes all of `frame`, or none of it.
-  MaybeError Append(std::string_view frame);
+  // May block. Writes all of `frame`, or none of it. Unless the frame is `closing`, it must leave
+  // room on the disk for one that is, which says what was lost.
+  MaybeError Append(std::string_view frame, bool closing);
 
   // Safe in a forked child.
-  void Close();
+  void Close() { fd_.Close(); }
 
   const std::string& path() const { return path_; }
+  uint64_t size() const { return size_; }
+  bool is_regular() const { return regular_; }
 
  private:
   // Returns errno, or 0.
-  int Open(int flags);
-  bool StillOurs() const;
+  int Open(int flags, bool again);
 
   std::string path_;
-  std::atomic<int> fd_ = -1;
-  dev_t device_ = 0;
-  ino_t inode_ = 0;
+  Descriptor fd_;
+  bool regular_ = false;
   off_t size_ = 0;
 };
 

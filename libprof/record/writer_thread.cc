@@ -7,7 +7,7 @@ namespace prof {
 namespace {
 
 constexpr int64_t kChunkPeriodNs = 500 * kMillisecondNs;
-constexpr int64_t kFirstChunkWaitNs = 200 * kMillisecondNs;
+
 constexpr int64_t kWaitNs = 5 * kSecondNs;
 
 }  // namespace
@@ -23,32 +23,51 @@ MaybeError WriterThread::Start(std::vector<EventSource*> sources) {
 
 void WriterThread::Resume(std::shared_ptr<ChunkWriter> writer) {
   // With a first chunk on disk, a process that dies at once still leaves a trace that opens.
+  // Writing it here costs the host less than waiting for the thread would.
+  const bool begun = writer != nullptr && writer->sink().IsPrompt();
+  if (begun) writer->Cut(/*last=*/false);
   worker_.Call(
-      [this, writer = std::move(writer)] {
+      [this, begun, writer = std::move(writer)] {
         if (writer != nullptr) writer_ = writer;
         writing_ = writer_ != nullptr;
-        if (writing_) writer_->Cut(/*last=*/false);
+        if (writing_ && !begun) writer_->Cut(/*last=*/false);
       },
-      kFirstChunkWaitNs);
+      /*timeout_ns=*/0);
 }
 
 MaybeError WriterThread::Drain() {
   return Await([this] {
-    Collect(/*checkpoint=*/false);
+    if (writing_) Collect(/*checkpoint=*/false);
     return std::nullopt;
   });
 }
 
 MaybeError WriterThread::Flush() {
-  return Await([this] {
+  return Await([this]() -> MaybeError {
+    if (!writing_) return std::nullopt;
     Collect(/*checkpoint=*/true);
     return writer_->Cut(/*last=*/false);
   });
 }
 
+MaybeError WriterThread::Snapshot(std::string& path) {
+  auto chosen = std::make_shared<std::string>(path);
+  MaybeError error = Await([this, chosen]() -> MaybeError {
+    if (writer_ == nullptr) return Error{Error::Code::kWrongState, "nothing has been recorded"};
+    if (writing_) {
+      Collect(/*checkpoint=*/true, /*afresh=*/true);
+      writer_->Cut(/*last=*/true);
+    }
+    return writer_->sink().Snapshot(*chosen);
+  });
+  if (!error) path = *chosen;
+  return error;
+}
+
 MaybeError WriterThread::Finish() {
-  return Await([this] {
-    Collect(/*checkpoint=*/true);
+  return Await([this]() -> MaybeError {
+    if (!writing_) return std::nullopt;
+    Collect(/*checkpoint=*/true, /*afresh=*/writer_->sink().IsRolling());
     for (EventSource* source : sources_) source->ForgetUnfinished();
     writing_ = false;
     MaybeError error = writer_->Cut(/*last=*/true);
@@ -61,7 +80,6 @@ MaybeError WriterThread::Finish() {
 MaybeError WriterThread::Await(std::function<MaybeError()> task) {
   auto result = std::make_shared<MaybeError>();
   const auto run = [this, result, task = std::move(task)] {
-    if (!writing_) return;
     *result = Error{Error::Code::kSystem, "out of memory"};
     *result = task();
   };
@@ -69,12 +87,12 @@ MaybeError WriterThread::Await(std::function<MaybeError()> task) {
   return Error{Error::Code::kTimeout, "the trace's output is not taking data"};
 }
 
-void WriterThread::Collect(bool checkpoint) {
+void WriterThread::Collect(bool checkpoint, bool afresh) {
   const bool finished = Guarded([&] {
-    for (EventSource* source : sources_) {
-      source->Drain(*writer_);
-      if (checkpoint) source->Checkpoint(*writer_);
-    }
+    for (EventSource* source : sources_) source->Drain(*writer_);
+    if (!checkpoint) return;
+    afresh |= writer_->TakeFreshStart();
+    for (EventSource* source : sources_) source->Checkpoint(*writer_, afresh);
   });
   if (finished) return;
   // The chunk's columns may no longer line up.

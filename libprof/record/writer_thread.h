@@ -31,12 +31,18 @@ class WriterThread {
   // Waits until that is also written.
   MaybeError Flush();
 
+  // Has the sink write a whole trace of what it holds. See Sink::Snapshot().
+  MaybeError Snapshot(std::string& path);
+
+  // Whether the caller is a sink.
+  bool IsCurrent() const { return worker_.IsCurrent(); }
+
   // Flushes, marks the trace as ended, and writes nothing more until Resume().
   MaybeError Finish();
 
  private:
   MaybeError Await(std::function<MaybeError()> task);
-  void Collect(bool checkpoint);
+  void Collect(bool checkpoint, bool afresh = false);
 
   Logbook& logbook_;
   Worker worker_;

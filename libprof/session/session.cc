@@ -1,22 +1,24 @@
 #include "libprof/session/session.h"
 
-#include <chrono>
+#include <functional>
+#include <utility>
 
+#include "libprof/base/bounded_lock.h"
+#include "libprof/base/clock.h"
 #include "libprof/base/log.h"
 #include "libprof/base/platform.h"
 #include "libprof/cupti/driver.h"
-#include "libprof/record/output_path.h"
+#include "libprof/session/destination.h"
 #include "libprof/session/memory_budget.h"
 #include "libprof/session/print_stats.h"
-#include "proto/spelling.h"
+#include "libprof/session/settings.h"
 
 namespace prof {
 namespace {
 
-// Another thread may be stuck inside CUPTI with the lock.
-constexpr std::chrono::seconds kCudaLockWait(10);
-
 Error WrongState(std::string message) { return {Error::Code::kWrongState, std::move(message)}; }
+
+constexpr const char* kStopFirst = "options cannot change while recording; stop first";
 
 }  // namespace
 
@@ -25,165 +27,314 @@ Session::Session(Options options, std::string base_folder, Hooks hooks, const Se
       hooks_(hooks),
       logbook_(TraceClock()),
       writer_(logbook_),
+      cuda_(logbook_, {[this] { return CudaWish(); }, hooks.on_cupti_loaded},
+            /*off_limits=*/parent != nullptr && parent->cuda_.driver_seen()),
+      control_(std::bind_front(&Session::OnControl, this)),
       options_(std::move(options)) {
-  if (parent == nullptr || !parent->cupti_loaded_) return;
-  cupti_loaded_ = true;
-  cuda_off_limits_ = true;
-  logbook_.Note("forked after CUDA had started, so only NVTX is recorded");
+  if (cuda_.driver_seen()) logbook_.Note("forked after CUDA had started, so only NVTX is recorded");
 }
 
 Options Session::options() const {
-  const std::lock_guard lock(options_mutex_);
+  const std::lock_guard lock(settings_mutex_);
   return options_;
 }
 
+MaybeError Session::RefuseSink() const {
+  if (!writer_.IsCurrent()) return std::nullopt;
+  return WrongState("a sink may ask only for the status");
+}
+
+MaybeError Session::LockLifecycle(std::unique_lock<std::mutex>& lock) {
+  if (MaybeError error = RefuseSink()) return error;
+  lock = BoundedLock(lifecycle_mutex_);
+  if (lock) return std::nullopt;
+  return Error{Error::Code::kTimeout, "another thread is stuck starting or stopping"};
+}
+
 MaybeError Session::Configure(std::string_view name, std::string_view value) {
-  const OptionSpec* spec = FindOption(name);
-  if (spec == nullptr) {
-    std::vector<std::string> names;
-    for (const OptionSpec& known : OptionSpecs()) names.emplace_back(known.name);
-    return Error{Error::Code::kInvalidArgument,
-                 "unknown option '" + std::string(name) + "'" + DidYouMean(name, names)};
-  }
+  std::unique_lock<std::mutex> lifecycle_lock;
+  if (MaybeError error = LockLifecycle(lifecycle_lock)) return error;
   const std::lock_guard lock(mutex_);
-  if (recording_) return WrongState("options cannot change while recording; stop first");
   Options changed = options_;
-  if (const auto problem = ApplyOption(*spec, value, changed)) {
-    return Error{Error::Code::kInvalidArgument, std::string(name) + ": " + *problem};
-  }
-  if (pool_ != nullptr && changed.buffer_bytes != options_.buffer_bytes) {
+  if (MaybeError error = SetOption(name, value, changed)) return error;
+  if (name == "control") {
+    if (MaybeError error = control_.SetEnabled(changed.control)) return error;
+  } else if (armed_) {
+    return WrongState(kStopFirst);
+  } else if (pool_ != nullptr && changed.buffer_bytes != options_.buffer_bytes) {
     return WrongState("buffer-size cannot change after the first start");
+  } else {
+    needs_new_trace_ = true;
   }
-  const std::lock_guard options_lock(options_mutex_);
+  const std::lock_guard settings_lock(settings_mutex_);
   options_ = std::move(changed);
+  return std::nullopt;
+}
+
+MaybeError Session::SetCallback(FrameCallback callback) {
+  std::unique_lock<std::mutex> lifecycle_lock;
+  if (MaybeError error = LockLifecycle(lifecycle_lock)) return error;
+  const std::lock_guard lock(mutex_);
+  if (armed_) return WrongState(kStopFirst);
+  // A stop that timed out may have left the old callback running.
+  if (MaybeError error = pool_ == nullptr ? std::nullopt : writer_.Drain()) return error;
   needs_new_trace_ = true;
+  const std::lock_guard settings_lock(settings_mutex_);
+  callback_ = std::move(callback);
   return std::nullopt;
 }
 
 MaybeError Session::Start() {
+  std::unique_lock<std::mutex> lifecycle_lock;
+  if (MaybeError error = LockLifecycle(lifecycle_lock)) return error;
+  OnUse(/*start=*/false);
   {
     const std::lock_guard lock(mutex_);
-    MaybeError error = OpenWindow();
+    if (armed_ && !window_open_) gate_.Force();
+    MaybeError error = armed_ ? std::nullopt : Arm(MonotonicNs());
     decided_ = true;
     if (error) return error;
+    UpdateWindow();
   }
-  if (!cuda_off_limits_ && DriverIsUp()) AttachCuda(/*driver_is_up=*/true);
+  if (!cuda_.off_limits() && DriverIsUp()) cuda_.NoteDriver(/*is_up=*/true);
+  cuda_.Update();
   return std::nullopt;
 }
 
-void Session::AutoStart() {
+void Session::OnUse(bool start) {
+  if (!used_.exchange(true) && options().control) {
+    if (const MaybeError error = control_.SetEnabled(true)) Log(error->message);
+  }
+  if (!start || decided()) return;
   const std::lock_guard lock(mutex_);
   if (decided_) return;
-  if (const MaybeError error = OpenWindow()) Log(error->message + "; nothing is recorded");
+  const MaybeError error = Arm(MonotonicNs() - (options_.delay_ns == 0 ? 0 : ProcessAgeNs()));
+  if (error) Log(error->message + "; nothing is recorded");
   decided_ = true;
 }
 
-MaybeError Session::OpenWindow() {
-  if (recording_) return std::nullopt;
+void Session::OnDriver(bool is_up) {
+  cuda_.NoteDriver(is_up);
+  cuda_.Update();
+}
+
+MaybeError Session::Arm(int64_t origin_ns) {
   if (exited_) return WrongState("the process is exiting");
   if (MaybeError error = CreateMachinery()) return error;
+  if (!timer_started_ && (options_.delay_ns != 0 || options_.duration_ns != 0)) {
+    if (MaybeError error = timer_.Start("libprof-timer", kSecondNs, [this](bool) { OnTimer(); }))
+      return error;
+    timer_started_ = true;
+  }
   std::shared_ptr<ChunkWriter> writer;
   if (needs_new_trace_) {
     if (MaybeError error = CreateTrace(writer)) return error;
     needs_new_trace_ = false;
+    ChooseMode();
   }
-  logbook_.OpenWindow();
-  nvtx()->SetRecording(options_.trace_nvtx);
+  gate_ = CaptureGate(options_, origin_ns);
+  armed_ = true;
+  UpdateWindow();
+  WatchRanges();
   writer_.Resume(std::move(writer));
-  recording_ = true;
   return std::nullopt;
 }
 
 MaybeError Session::CreateMachinery() {
   if (nvtx() != nullptr) return std::nullopt;
   const MemoryBudget budget(options_.buffer_bytes);
-  auto pool = BufferPool::Create(budget.pool_bytes, [this] { writer_.Wake(); });
-  if (pool == nullptr) return Error{Error::Code::kSystem, "cannot map memory for buffers"};
+  auto pool = std::make_unique<BufferPool>(budget.pool_bytes, [this] { writer_.Wake(); });
   auto nvtx =
       std::make_unique<NvtxSource>(*pool, logbook_, hooks_.names(), budget.open_range_bytes);
-  auto cuda = std::make_unique<CudaTracer>(*pool, logbook_, [this] { writer_.Drain(); });
-  if (MaybeError error = writer_.Start({&cuda->source(), nvtx.get()})) return error;
+  const auto on_profiler_call = [this](bool start) {
+    ChangeGate([&] { gate_.SetProfilerStarted(start); });
+  };
+  auto tracer = std::make_unique<CudaTracer>(
+      *pool, logbook_, CudaTracer::Hooks{[this] { writer_.Drain(); }, on_profiler_call});
+  std::vector<EventSource*> sources = tracer->sources();
+  sources.push_back(nvtx.get());
+  if (MaybeError error = writer_.Start(std::move(sources))) return error;
   pool_ = std::move(pool);
-  cuda_ = cuda.release();
+  cuda_.SetTracer(tracer.release());
   nvtx_ = nvtx.release();
   return std::nullopt;
 }
 
 MaybeError Session::CreateTrace(std::shared_ptr<ChunkWriter>& writer) {
+  // The last trace's end must not be written under the new one's identity.
+  if (MaybeError error = sink_ == nullptr ? std::nullopt : writer_.Drain()) return error;
   Identity identity = Identity::OfThisProcess();
   identity.run_id = options_.run_id;
-  auto file = std::make_shared<TraceFile>();
-  const std::string path = ExpandOutputPath(options_.output, identity, base_folder_);
-  if (MaybeError error = file->Create(path, options_.force_overwrite)) return error;
-  if (file->path() != path) Log(path + " exists; writing " + file->path() + " instead");
-  writer = std::make_shared<ChunkWriter>(
-      logbook_, [file](std::string_view frame) { return file->Append(frame); });
+  std::shared_ptr<Sink> sink;
+  if (MaybeError error = OpenSink(options_, callback_, identity, base_folder_, sink)) return error;
+  writer = std::make_shared<ChunkWriter>(logbook_, sink);
   logbook_.Begin(std::move(identity));
-  const std::lock_guard lock(options_mutex_);
-  file_ = std::move(file);
+  const std::lock_guard lock(settings_mutex_);
+  sink_ = std::move(sink);
   return std::nullopt;
 }
 
-void Session::AttachCuda(bool driver_is_up) {
-  if (!recording_) return;
-  const std::unique_lock lock(cuda_mutex_, kCudaLockWait);
-  const Options current = options();
-  if (!lock || !recording_ || !current.trace_cuda || cuda_attached_ || cuda_off_limits_) return;
-  cuda_attached_ = true;
-  const bool first = !cupti_loaded_.exchange(true);
-  const MaybeError error = cuda_.load()->Start(current, driver_is_up);
-  if (first) hooks_.on_cupti_loaded();
-  logbook_.SetMode(error ? wire::Mode::kApi : wire::Mode::kFull, error ? error->message : "");
-  if (error) logbook_.Fail(error->message + "; CUDA activity is not recorded");
+void Session::ChooseMode() {
+  std::string reason = options_.mode == ModeChoice::kApi ? "asked for with the mode option" : "";
+  const bool automatic = options_.mode == ModeChoice::kAuto && options_.trace_cuda;
+  if (const std::optional<std::string> sign = automatic ? Wsl2Sign() : std::nullopt) {
+    reason = "running on WSL2 (" + *sign + ")";
+    if (!std::exchange(said_wsl2_, true)) {
+      Log(reason +
+          "; recording API calls and NVTX only. Use --mode full or LIBPROF_MODE=full to try GPU "
+          "tracing.");
+    }
+  }
+  api_only_ = !reason.empty();
+  logbook_.SetMode(api_only_ ? wire::Mode::kApi : wire::Mode::kFull, reason);
 }
 
-MaybeError Session::Flush() {
-  if (!recording_) return WrongState("not recording");
-  cuda_.load()->Flush();
-  return writer_.Flush();
+void Session::WatchRanges() {
+  const std::vector<std::string> names = gate_.RangeNames();
+  // A hook may still be reading an older list, so none is freed.
+  if (!names.empty() && (triggers_.empty() || triggers_.front().names != names)) {
+    triggers_.push_front(
+        {names, [this](const std::string& name) { ChangeGate([&] { gate_.BeginRange(name); }); },
+         [this] { ChangeGate([&] { gate_.EndRange(); }); }});
+  }
+  nvtx()->SetTriggers(names.empty() ? nullptr : &triggers_.front());
 }
 
-void Session::StopCuda() {
-  if (std::exchange(cuda_attached_, false)) cuda_.load()->Stop();
+void Session::UpdateWindow() {
+  const int64_t now_ns = MonotonicNs();
+  const bool open = armed_ && gate_.IsOpen(now_ns);
+  if (const auto next_ns = armed_ ? gate_.NextChangeNs(now_ns) : std::nullopt)
+    timer_.WakeAt(*next_ns);
+  if (window_open_.exchange(open) == open) return;
+  if (open) logbook_.OpenInterval(wire::IntervalKind::kWindow);
+  nvtx()->SetRecording(open && options_.trace_nvtx);
+  if (!open) logbook_.CloseIntervals();
 }
 
-MaybeError Session::Stop() {
-  const std::unique_lock cuda_lock(cuda_mutex_, kCudaLockWait);
-  if (cuda_lock) StopCuda();
-  const std::lock_guard lock(mutex_);
-  decided_ = true;
-  if (!recording_.exchange(false)) return std::nullopt;
-  if (!cuda_lock) logbook_.Fail("CUPTI is not responding; the last records are missing");
-  nvtx()->SetRecording(false);
-  logbook_.CloseWindow();
-  return writer_.Finish();
+template <typename Change>
+void Session::ChangeGate(Change change) {
+  if (!armed_ || writer_.IsCurrent()) return;
+  {
+    const std::lock_guard lock(mutex_);
+    change();
+    UpdateWindow();
+  }
+  cuda_.Update();
 }
 
-void Session::ReleaseCuda() {
-  if (cuda_off_limits_.exchange(true) || cuda_ == nullptr) return;
-  if (const std::unique_lock lock(cuda_mutex_, kCudaLockWait); lock) StopCuda();
-  writer_.Drain();
-  cuda_.load()->Retire();
-}
-
-void Session::Exit() {
-  ReleaseCuda();
+void Session::OnTimer() {
+  const std::lock_guard lifecycle_lock(lifecycle_mutex_);
   std::unique_lock lock(mutex_);
-  exited_ = true;
-  const std::shared_ptr<TraceFile> file = file_;
-  const bool stats = options_.stats;
+  const int64_t now_ns = MonotonicNs();
+  const bool over = armed_ && gate_.IsOver(now_ns);
+  const bool changed = armed_ && gate_.IsOpen(now_ns) != window_open_;
   lock.unlock();
-  if (const MaybeError error = Stop()) {
-    // A failed write has been logged already.
-    if (error->code != Error::Code::kOutput) Log(error->message + "; the trace is incomplete");
-  } else if (stats && file != nullptr) {
-    PrintStats(file->path());
+  if (over) {
+    Disarm();
+  } else if (changed) {
+    ChangeGate([] {});
   }
 }
 
-void Session::Abandon() {
-  // Otherwise the child would keep the parent's trace locked, or a FIFO open.
-  if (file_ != nullptr) file_->Close();
+std::optional<CudaLink::Wish> Session::CudaWish() const {
+  Options current = options();
+  if (!armed_ || !current.trace_cuda) return std::nullopt;
+  return CudaLink::Wish{std::move(current), api_only_, window_open_};
+}
+
+MaybeError Session::Flush() {
+  if (MaybeError error = RefuseSink()) return error;
+  if (!armed_) return WrongState("not recording");
+  cuda_.Flush();
+  return writer_.Flush();
+}
+
+MaybeError Session::Snapshot(std::string& path) {
+  if (MaybeError error = RefuseSink()) return error;
+  if (nvtx() == nullptr) return WrongState("nothing has been recorded");
+  cuda_.Flush();
+  return writer_.Snapshot(path);
+}
+
+MaybeError Session::Stop() {
+  std::unique_lock<std::mutex> lifecycle_lock;
+  if (MaybeError error = LockLifecycle(lifecycle_lock)) return error;
+  return Disarm();
+}
+
+MaybeError Session::Disarm() {
+  {
+    const std::lock_guard lock(mutex_);
+    decided_ = true;
+    if (!armed_.exchange(false)) return std::nullopt;
+    nvtx()->SetTriggers(nullptr);
+    UpdateWindow();
+    if (const auto what = gate_.Disappointment(MonotonicNs())) {
+      logbook_.Fail(*what + (gate_.ever_opened() ? "" : ", so nothing was recorded"));
+    }
+  }
+  cuda_.Update();
+  return writer_.Finish();
+}
+
+Status Session::GetStatus() const {
+  std::unique_lock lock(settings_mutex_);
+  const std::shared_ptr<Sink> sink = sink_;
+  lock.unlock();
+  return {window_open_ ? wire::State::kRecording
+          : armed_     ? wire::State::kWaiting
+                       : wire::State::kStopped,
+          sink == nullptr ? "" : sink->Describe(), logbook_.Summarize()};
+}
+
+MaybeError Session::OnControl(wire::Verb verb, const std::string& path, Status& status) {
+  std::string snapshot = path;
+  MaybeError error;
+  if (verb == wire::Verb::kStart) {
+    error = Start();
+  } else if (verb == wire::Verb::kStop) {
+    error = Stop();
+  } else if (verb == wire::Verb::kSnapshot) {
+    error = Snapshot(snapshot);
+  } else if (verb != wire::Verb::kStatus) {
+    error = Error{Error::Code::kInvalidArgument, "this libprof does not know that request"};
+  }
+  status = GetStatus();
+  if (verb == wire::Verb::kSnapshot) status.output = snapshot;
+  return error;
+}
+
+void Session::ReleaseCuda() {
+  cuda_.Release([this] { writer_.Drain(); });
+}
+
+void Session::Exit() {
+  // A sink has called exit().
+  if (RefuseSink()) return;
+  ReleaseCuda();
+  std::unique_lock lock(mutex_);
+  exited_ = true;
+  const bool writes_files = sink_ != nullptr && !callback_ && options_.collector.empty() &&
+                            options_.flight_recorder_bytes == 0;
+  lock.unlock();
+  const MaybeError error = Stop();
+  const Status status = GetStatus();
+  // A failed write has been logged already.
+  if (error && error->code != Error::Code::kOutput)
+    Log(error->message + "; the trace is incomplete");
+  if (const uint64_t dropped = status.trace.dropped_records; dropped != 0) {
+    Log(std::to_string(dropped) + " records did not reach " + status.output);
+  }
+  if (!error && writes_files && options().stats) PrintStats(status.output);
+}
+
+bool Session::Abandon() {
+  // Otherwise the child would keep the parent's trace locked, or its sockets open.
+  if (sink_ != nullptr) sink_->Abandon();
+  control_.Abandon();
+  cuda_.Abandon();
+  // The host's sink expects one process.
+  return armed_ && !callback_;
 }
 
 }  // namespace prof

@@ -1,96 +1,122 @@
 #pragma once
 
 #include <atomic>
+#include <forward_list>
 #include <memory>
 #include <mutex>
 #include <string>
 #include <string_view>
 
 #include "libprof/base/error.h"
-#include "libprof/cupti/cuda_tracer.h"
 #include "libprof/host/nvtx_source.h"
-#include "libprof/record/trace_file.h"
+#include "libprof/record/callback_sink.h"
 #include "libprof/record/writer_thread.h"
+#include "libprof/session/capture_gate.h"
+#include "libprof/session/control_server.h"
+#include "libprof/session/cuda_link.h"
 #include "proto/options.h"
 
 namespace prof {
 
 // The state of recording in one process. Thread-safe, and never destroyed. It has no thread, file
-// or buffers until it is first started.
+// or buffers until it is first started, or the control socket is enabled.
 class Session {
  public:
   struct Hooks {
     NvtxNames& (*names)();
-    // Called once CUPTI is loaded, so that an exit handler registered now runs before CUPTI's own.
     void (*on_cupti_loaded)();
   };
 
   // Relative paths are taken from `base_folder`. `parent` is the session inherited through fork().
   Session(Options options, std::string base_folder, Hooks hooks, const Session* parent);
 
-  // Only while stopped. The next Start() begins a new trace.
+  // Both only while stopped. The next Start() begins a new trace.
   MaybeError Configure(std::string_view name, std::string_view value);
+  MaybeError SetCallback(FrameCallback callback);
 
-  // Opens a window. CUDA is recorded from now if the driver is up, or else once it starts.
+  // Starts, subject to the delay and capture ranges; if it is already waiting for them, waits no
+  // more. CUDA is recorded from now if the driver is up, or else once it starts.
   MaybeError Start();
   MaybeError Flush();
-  // Closes the window and leaves the trace whole.
+  // See Sink::Snapshot().
+  MaybeError Snapshot(std::string& path);
+  // Leaves the trace whole.
   MaybeError Stop();
+  Status GetStatus() const;
 
-  // Starts, unless Start() or Stop() was ever called. Errors are logged.
-  void AutoStart();
+  // The process has used CUDA or NVTX. The first time, opens the control socket if it is enabled,
+  // and with `start` starts, unless Start() or Stop() was ever called. Errors are logged.
+  void OnUse(bool start);
 
-  // Attaches to CUDA if recording. Called inside cuInit, or after it with `driver_is_up`.
-  void AttachCuda(bool driver_is_up);
+  // Called inside cuInit, or after it with `is_up`.
+  void OnDriver(bool is_up);
 
   // The two stages of exit: before CUDA shuts down, and after the host's last exit handler.
   void ReleaseCuda();
   void Exit();
 
-  // Around fork(), in parent and child, so that the child can read options().
-  void PrepareFork() { options_mutex_.lock(); }
-  void FinishFork() { options_mutex_.unlock(); }
-
-  // Called in a forked child, on the parent's session, which is not used again.
-  void Abandon();
+  // Around fork(), in parent and child, so that the child can read the settings.
+  void PrepareFork() { settings_mutex_.lock(); }
+  void FinishFork() { settings_mutex_.unlock(); }
+  // Called in a forked child, on the parent's session, which is not used again. Returns whether the
+  // child should record too.
+  bool Abandon();
 
   // Null until the first start.
   NvtxSource* nvtx() const { return nvtx_.load(std::memory_order_acquire); }
+  // Whether to record has been settled, by OnUse(), Start() or Stop().
   bool decided() const { return decided_.load(std::memory_order_acquire); }
-  bool recording() const { return recording_; }
   Options options() const;
 
  private:
-  MaybeError OpenWindow();
+  MaybeError Arm(int64_t origin_ns);
   MaybeError CreateMachinery();
   MaybeError CreateTrace(std::shared_ptr<ChunkWriter>& writer);
-  void StopCuda();
+  void ChooseMode();
+  void WatchRanges();
+  void UpdateWindow();
+  template <typename Change>
+  void ChangeGate(Change change);
+  void OnTimer();
+  MaybeError Disarm();
+  std::optional<CudaLink::Wish> CudaWish() const;
+  MaybeError OnControl(wire::Verb verb, const std::string& path, Status& status);
+  MaybeError RefuseSink() const;
+  MaybeError LockLifecycle(std::unique_lock<std::mutex>& lock);
 
   const std::string base_folder_;
   const Hooks hooks_;
   Logbook logbook_;
   WriterThread writer_;
+  CudaLink cuda_;
+  ControlServer control_;
+  Worker timer_;
 
-  // Attaching to CUDA calls dlopen() under cuda_mutex_, and a library's constructor can call NVTX
-  // inside dlopen(). So NVTX's way in takes only mutex_. The order is cuda_mutex_, then mutex_.
-  std::timed_mutex cuda_mutex_;
-  bool cuda_attached_ = false;
-  // Set by exit, and in a child forked after CUDA started.
-  std::atomic<bool> cuda_off_limits_ = false;
-  std::atomic<bool> cupti_loaded_ = false;
-
+  // Locks are taken in this order. The first is held throughout a start or a stop, and so while
+  // CUPTI is loaded; NVTX's ways in never take it. See CudaLink::Update().
+  std::mutex lifecycle_mutex_;
   std::mutex mutex_;
-  // Changing options_ or file_ takes both locks, and reading either one.
-  mutable std::mutex options_mutex_;
-  Options options_;
-  std::shared_ptr<TraceFile> file_;
   bool needs_new_trace_ = true;
   bool exited_ = false;
+  bool timer_started_ = false;
+  bool said_wsl2_ = false;
+  CaptureGate gate_;
   std::unique_ptr<BufferPool> pool_;
-  std::atomic<CudaTracer*> cuda_ = nullptr;
+  std::forward_list<NvtxTriggers> triggers_;
+
+  // Changing these takes mutex_ too, and reading them either lock.
+  mutable std::mutex settings_mutex_;
+  Options options_;
+  FrameCallback callback_;
+  std::shared_ptr<Sink> sink_;
+
   std::atomic<NvtxSource*> nvtx_ = nullptr;
-  std::atomic<bool> recording_ = false;
   std::atomic<bool> decided_ = false;
+  std::atomic<bool> used_ = false;
+  // Started and not stopped.
+  std::atomic<bool> armed_ = false;
+  std::atomic<bool> window_open_ = false;
+  std::atomic<bool> api_only_ = false;
 };
 
 }  // namespace prof

@@ -6,6 +6,19 @@
 
 namespace prof {
 
+MaybeError SetOption(std::string_view name, std::string_view value, Options& options) {
+  const OptionSpec* spec = FindOption(name);
+  if (spec == nullptr) {
+    std::vector<std::string> names;
+    for (const OptionSpec& known : OptionSpecs()) names.emplace_back(known.name);
+    return Error{Error::Code::kInvalidArgument,
+                 "unknown option '" + std::string(name) + "'" + DidYouMean(name, names)};
+  }
+  const std::optional<std::string> problem = ApplyOption(*spec, value, options);
+  if (problem) return Error{Error::Code::kInvalidArgument, std::string(name) + ": " + *problem};
+  return std::nullopt;
+}
+
 Settings ReadSettings(const std::vector<std::string>& variables) {
   std::vector<std::string> names;
   for (const OptionSpec& spec : OptionSpecs()) names.push_back(VariableName(spec.name));

@@ -1,10 +1,11 @@
-// Reads the options out of LIBPROF_* variables.
+// Reads options from LIBPROF_* variables and from the C API.
 #pragma once
 
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "libprof/base/error.h"
 #include "proto/options.h"
 
 namespace prof {
@@ -18,6 +19,9 @@ struct Settings {
   // Misspelt names and bad values, each of which was ignored.
   std::vector<std::string> complaints;
 };
+
+// Sets an option by its own name, as prof_configure() does.
+MaybeError SetOption(std::string_view name, std::string_view value, Options& options);
 
 // `variables` are NAME=VALUE. An empty value counts as not set.
 Settings ReadSettings(const std::vector<std::string>& variables);

@@ -1,6 +1,8 @@
 add_library(scenarios OBJECT
   programs/cuda_scenarios.cc
+  programs/fault_scenarios.cc
   programs/nvtx_scenarios.cc
+  programs/process_scenarios.cc
   programs/scenario.cc)
 target_link_libraries(scenarios PUBLIC sim_cuda Threads::Threads ${CMAKE_DL_LIBS})
 
@@ -9,6 +11,14 @@ target_link_libraries(host PRIVATE scenarios)
 
 add_executable(linked_host programs/linked_scenarios.cc)
 target_link_libraries(linked_host PRIVATE scenarios prof::prof)
+
+if(PROF_SANITIZE)
+  return()
+endif()
+
+# Only so that it is linted; its test builds it against other headers.
+add_executable(record_offsets programs/record_offsets.cc)
+target_link_libraries(record_offsets PRIVATE prof_cuda_headers)
 
 add_library(early_library SHARED programs/early_library.cc)
 target_link_libraries(early_library PRIVATE sim_cuda ${CMAKE_DL_LIBS})
@@ -19,18 +29,25 @@ target_link_options(early_host PRIVATE LINKER:--no-as-needed)
 add_library(python_support MODULE programs/python_support.cc)
 target_link_libraries(python_support PRIVATE prof_cuda_headers ${CMAKE_DL_LIBS})
 
+list(GET CUDAToolkit_INCLUDE_DIRS 0 cuda_headers)
 add_executable(e2e_tests
+  api_only_test.cc
   attach_test.cc
+  capture_test.cc
   cuda_test.cc
+  faults_test.cc
   fixture.cc
   gpu_check_test.cc
   linking_test.cc
   nvtx_test.cc
+  process_test.cc
   reading_test.cc
   recordings_test.cc
-  run_test.cc)
+  run_test.cc
+  service_test.cc)
 target_compile_definitions(e2e_tests PRIVATE
-  PROF_BUILD_FOLDER="${PROJECT_BINARY_DIR}" PROF_SOURCE_FOLDER="${PROJECT_SOURCE_DIR}")
+  PROF_BUILD_FOLDER="${PROJECT_BINARY_DIR}" PROF_SOURCE_FOLDER="${PROJECT_SOURCE_DIR}"
+  PROF_CUDA_HEADERS="${cuda_headers}" PROF_CUPTI_HEADERS="${CUPTI_INCLUDE_DIR}")
 # They wait for other processes, so optimising them would only slow the build.
 target_compile_options(e2e_tests PRIVATE -O0)
 target_link_libraries(e2e_tests PRIVATE prof_test_support GTest::gmock GTest::gtest_main)

@@ -49,15 +49,9 @@ TEST_F(Attach, ProfRunMissesNothingInConstructors) {
 
 // NVIDIA's driver, with no GPU under it, still loads its injection library before it gives up.
 TEST_F(Attach, TheRealDriverLoadsUsIntoAStaticCudartProgram) {
-  const std::string driver = kNvidia + "/driver/cuda-compat/libcuda.so.1";
-  if (!fs::exists(driver)) GTEST_SKIP() << kNoNvidia;
-  // Copied for another user, because as root the driver makes device nodes.
-  for (const std::string& file : {driver, kLibrary, kBuild + "/examples/unified_memory"}) {
-    fs::copy_file(file, folder_ / fs::path(file).filename());
-  }
-  fs::permissions(folder_.path(), fs::perms::all);
-  Invocation plain = Command({"./unified_memory"}, {{"LD_LIBRARY_PATH", folder_.path()}});
-  if (geteuid() == 0) plain.user = 65534;
+  if (!fs::exists(kRealDriver)) GTEST_SKIP() << kNoNvidia;
+  Invocation plain = Command({"./unified_memory"}, {{"LD_LIBRARY_PATH", folder_ / "driver"}});
+  StageForRealDriver({kLibrary, kBuild + "/examples/unified_memory"}, plain);
   Invocation preloaded = plain;
   preloaded.variables["LD_PRELOAD"] = folder_ / "libprof.so";
 

@@ -16,7 +16,10 @@ class Cuda : public EndToEnd {
  protected:
   // The workload prints what it did.
   void ExpectWorkloadIsExact(const Variables& variables) {
-    const Outcome run = Record({kWorkload}, variables);
+    ExpectExact(Record({kWorkload}, variables));
+  }
+
+  void ExpectExact(const Outcome& run) {
     EXPECT_EQ(run.err, "");
     const Json truth = Json::parse(run.out);
     const Json stats = Stats();
@@ -66,6 +69,44 @@ INSTANTIATE_TEST_SUITE_P(Cupti, CudaRelease,
                          [](const auto& test) {
                            return "Version" + std::to_string(test.param.second);
                          });
+
+// This release works only beside NVIDIA's own driver library.
+TEST_F(Cuda, OneBinaryServesCupti132) {
+  const std::string real = kNvidia + "/cupti-13.2/lib/libcupti.so.13";
+  if (!std::filesystem::exists(real) || !std::filesystem::exists(kRealDriver))
+    GTEST_SKIP() << kNoNvidia;
+  std::filesystem::copy_file(real, folder_ / "real_cupti.so");
+  Invocation invocation =
+      Command({"./workload"}, {{"LD_PRELOAD", folder_ / "libprof.so"},
+                               {"LD_LIBRARY_PATH", folder_.path()},
+                               {"SIMGPU_REAL_CUPTI", folder_ / "real_cupti.so"},
+                               {"SIMGPU_REAL_DRIVER", folder_ / "driver/libcuda.so.1"}});
+  StageForRealDriver({kLibrary, kWorkload, kBuild + "/sim/libcuda.so.1",
+                      kBuild + "/sim/libcudart.so.13", kBuild + "/sim/libcupti.so.13"},
+                     invocation);
+  ExpectExact(test::Run(invocation));
+  EXPECT_EQ(Dump("process")[0]["cupti_version"], 130200);
+}
+
+// The sizes come from each release's library, above; where the fields lie comes from its header.
+TEST_F(Cuda, TheFieldsThatWeReadLieWhereEachReleasePutsThem) {
+  if (!std::filesystem::exists(kNvidia + "/cupti-13.2")) GTEST_SKIP() << kNoNvidia;
+  const auto offsets = [&](const std::string& headers, const std::string& newest) {
+    const Outcome build =
+        Exec({"c++", "-I" + headers, "-I" PROF_CUDA_HEADERS, "-DNEWEST=" + newest,
+              kSource + "/tests/e2e/programs/record_offsets.cc", "-o", "offsets"});
+    EXPECT_EQ(build.status, 0) << build.err;
+    return Exec({"./offsets"}).out;
+  };
+  const std::string ours = offsets(PROF_CUPTI_HEADERS, "0");
+  EXPECT_THAT(ours, HasSubstr("Kernel.start 16 8"));
+  for (const auto& [release, number] :
+       {std::pair("12.1", "121"), std::pair("12.8", "128"), std::pair("13.2", "132")}) {
+    EXPECT_EQ(offsets(kNvidia + "/cupti-" + release + "/targets/x86_64-linux/include", number),
+              ours)
+        << release;
+  }
+}
 
 TEST_F(Cuda, KernelsKeepTheirShapeAndFollowTheirLaunchInsideItsRange) {
   Record({kWorkload});

@@ -1,7 +1,10 @@
 #include "tests/e2e/fixture.h"
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <sstream>
+#include <thread>
 
 namespace prof::test {
 
@@ -17,8 +20,39 @@ Words Lines(const std::string& text) {
   return lines;
 }
 
+bool Eventually(const std::function<bool()>& holds) {
+  const auto deadline = std::chrono::steady_clock::now() + std::chrono::seconds(30);
+  while (!holds()) {
+    if (std::chrono::steady_clock::now() > deadline) return false;
+    std::this_thread::sleep_for(std::chrono::milliseconds(20));
+  }
+  return true;
+}
+
+Words InMountNamespace(const std::string& setup, const Words& argv) {
+  Words words = {"unshare", geteuid() == 0 ? "-m" : "-rm", "sh",
+                 "-ec",     setup + "\nexec \"$@\"",       "sh"};
+  words.insert(words.end(), argv.begin(), argv.end());
+  return words;
+}
+
+bool CanMount() {
+  return Run({InMountNamespace("mount -t tmpfs none /run", {"true"})}).status == 0;
+}
+
+void EndToEnd::StageForRealDriver(const Words& files, Invocation& invocation) const {
+  namespace fs = std::filesystem;
+  fs::create_directory(folder_ / "driver");
+  fs::copy_file(kRealDriver, folder_ / "driver/libcuda.so.1");
+  for (const std::string& file : files) fs::copy_file(file, folder_ / fs::path(file).filename());
+  fs::permissions(folder_.path(), fs::perms::all);
+  for (const auto& entry : fs::recursive_directory_iterator(folder_.path()))
+    fs::permissions(entry, fs::perms::all);
+  if (geteuid() == 0) invocation.user = 65534;
+}
+
 Invocation EndToEnd::Command(const Words& argv, Variables variables) const {
-  variables.emplace("LD_LIBRARY_PATH", kBuild + "/sim:" + kBuild + "/tests/lib");
+  variables.emplace("LD_LIBRARY_PATH", kRecorderBuild + "/sim:" + kRecorderBuild + "/tests/lib");
   variables.emplace("PYTHONDONTWRITEBYTECODE", "1");
   return {argv, variables, folder_.path()};
 }

@@ -3,6 +3,8 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
+#include <cstdlib>
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -20,19 +22,34 @@ using ::testing::SizeIs;
 
 inline const std::string kBuild = PROF_BUILD_FOLDER;
 inline const std::string kSource = PROF_SOURCE_FOLDER;
-inline const std::string kProf = kBuild + "/bin/prof";
-inline const std::string kLibrary = kBuild + "/lib/libprof.so";
-inline const std::string kHost = kBuild + "/tests/bin/host";
-inline const std::string kLinkedHost = kBuild + "/tests/bin/linked_host";
+
+// The same tests also run on a sanitizer's build of the recording side, or of prof.
+inline std::string BuildNamedBy(const char* variable) {
+  const char* folder = std::getenv(variable);
+  return folder == nullptr ? kBuild : folder;
+}
+inline const std::string kRecorderBuild = BuildNamedBy("PROF_TEST_RECORDER_BUILD");
+inline const std::string kProf = BuildNamedBy("PROF_TEST_ANALYZER_BUILD") + "/bin/prof";
+inline const std::string kLibrary = kRecorderBuild + "/lib/libprof.so";
+inline const std::string kHost = kRecorderBuild + "/tests/bin/host";
+inline const std::string kLinkedHost = kRecorderBuild + "/tests/bin/linked_host";
 
 // Where `./dev test` puts NVIDIA's other releases.
 inline const std::string kNvidia = kSource + "/.deps/nvidia";
+inline const std::string kRealDriver = kNvidia + "/driver/cuda-compat/libcuda.so.1";
 inline constexpr const char* kNoNvidia = "`./dev test` fetches this library from conda-forge";
 
 // From LIBPROF_RECORDINGS, or beside the checkout.
 std::filesystem::path RecordingsFolder();
 
 Words Lines(const std::string& text);
+
+// Polls for up to half a minute.
+bool Eventually(const std::function<bool()>& holds);
+
+// Wraps a command so that it runs after `setup`, a shell script, in a mount namespace of its own.
+Words InMountNamespace(const std::string& setup, const Words& argv);
+bool CanMount();
 
 // Runs programs in a folder of its own, with the simulated GPU in reach.
 class EndToEnd : public ::testing::Test {
@@ -49,6 +66,10 @@ class EndToEnd : public ::testing::Test {
   Json Info(const std::string& input = ".") const;
   Json Stats(const std::string& input = ".") const;
   Json Dump(const std::string& kind, const std::string& input = ".") const;
+
+  // Copies the real driver and other files here, and makes `invocation` run as a user other than
+  // root, for whom the driver would create device nodes.
+  void StageForRealDriver(const Words& files, Invocation& invocation) const;
 
   // The names of the folder's traces, in order.
   Words Traces() const;

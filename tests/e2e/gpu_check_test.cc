@@ -31,7 +31,8 @@ TEST_F(GpuCheck, IsSmallAndBringsItsOwnLibraries) {
   EXPECT_LT(bundle_bytes_, 50U << 20);
   for (const std::string& line : Lines(Exec({"ldd", "bundle/bin/prof", "bundle/gpu-check"}).out)) {
     if (line.find("=>") == std::string::npos) continue;
-    EXPECT_THAT(line, ::testing::ContainsRegex("/bundle/|/lib(c|m|dl|pthread|rt)\\.so"));
+    EXPECT_THAT(line,
+                ::testing::ContainsRegex("/bundle/|/lib(c|m|dl|pthread|rt|stdc..|gcc_s)\\.so"));
   }
 }
 

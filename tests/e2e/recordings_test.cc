@@ -130,6 +130,28 @@ TEST_F(Recordings, NameEachSyncForItsCall) {
   }
 }
 
+TEST_F(Recordings, AreCalledIncompleteOnlyWhereGpuRecordsWereLost) {
+  for (const auto& [path, expected] : expected_) {
+    const Outcome run = Prof({"stats", path, "--report", "kernels"});
+    if (path.ends_with("rtx4060-wsl2-api-no-kernels.sqlite")) {
+      EXPECT_THAT(run.err, HasSubstr("2 launches have no GPU record"));
+      EXPECT_THAT(run.out, HasSubstr("GPU records are missing"));
+      EXPECT_EQ(Info(path)["complete"], false);
+    } else {
+      EXPECT_EQ(run.err, "") << path;
+    }
+  }
+}
+
+TEST_F(Recordings, GiveEachKernelItsLaunchCall) {
+  // Its two launch functions have no other use, and every launch has its kernel.
+  const Json stats = Stats(Path("rtx3070ti-wsl2-pytorch.sqlite"));
+  EXPECT_EQ(Sum(stats["launches"], "count"), 17032);
+  EXPECT_EQ(Sum(stats["launches"], "launch_total_ns"),
+            RowNamed(stats["api"], "cudaLaunchKernel")["total_ns"].get<int64_t>() +
+                RowNamed(stats["api"], "cuLaunchKernel")["total_ns"].get<int64_t>());
+}
+
 TEST_F(Recordings, GiveTablesThatFitTheTerminalAndTellKernelsApart) {
   for (const auto& [path, expected] : expected_) {
     for (const size_t width : {60, 80, 132}) {

@@ -1,4 +1,5 @@
 #include <csignal>
+#include <thread>
 
 #include "tests/e2e/fixture.h"
 
@@ -46,15 +47,44 @@ TEST_F(ProfRun, ANameMeansItsLatestRunWithAllItsProcesses) {
   EXPECT_EQ(CountOf(kernels, "x") + CountOf(kernels, "y"), 20);
 }
 
-TEST_F(ProfRun, TheRanksOfOneJobAreOneRun) {
-  for (const char* job : {"1", "2"}) {
-    for (const char* rank : {"0", "1"}) {
-      Prof({"run", "-o", "job", kHost, "Kernels", job},
-           {{"SLURM_JOB_ID", job}, {"SLURM_PROCID", rank}});
-    }
+TEST_F(ProfRun, RanksThatRanTogetherAreOneRunAndEarlierOnesAreNot) {
+  Prof({"run", "-o", "job", kHost, "Kernels", "old"}, {{"RANK", "2"}});
+  const Words argv = {kProf, "run", "-o", "job", kHost, "WorkThenLinger"};
+  Subprocess first(Command(argv, {{"RANK", "0"}}));
+  Subprocess second(Command(argv, {{"RANK", "1"}}));
+  ASSERT_TRUE(first.AwaitOutput("ready") && second.AwaitOutput("ready"));
+  // A file's time moves in ticks of some milliseconds.
+  std::this_thread::sleep_for(std::chrono::milliseconds(20));
+  first.Wait();
+  second.Wait();
+  EXPECT_EQ(Sum(Stats("job")["kernels"], "count"), 200);
+  EXPECT_THAT(Prof({"stats", "job"}).err, HasSubstr("reading 2 of the 3 traces"));
+}
+
+TEST_F(ProfRun, ANameReadsBackWithItsSuffixOrBesideAFolderOfThatName) {
+  Prof({"run", "-o", "out.prof.zst", kHost, "Kernels", "kernel"});
+  std::filesystem::create_directory(folder_ / "out");
+  EXPECT_EQ(Info("out.prof.zst")["complete"], true);
+  EXPECT_EQ(Info("out")["complete"], true);
+}
+
+TEST_F(ProfRun, ForwardsSignalsOnce) {
+  for (const int signal : {SIGTERM, SIGINT, SIGHUP, SIGUSR1}) {
+    Subprocess run(Command({kProf, "run", kHost, "CountsSignals"}));
+    ASSERT_TRUE(run.AwaitOutput("ready"));
+    kill(run.pid(), signal);
+    ASSERT_TRUE(run.AwaitOutput("caught " + std::to_string(signal)));
+    const Outcome outcome = run.Wait();
+    EXPECT_EQ(outcome.status, 0);
+    EXPECT_THAT(Lines(outcome.out), SizeIs(2));
   }
-  EXPECT_EQ(Stats("job")["kernels"][0]["name"], "2");
-  EXPECT_EQ(Sum(Stats("job")["kernels"], "count"), 20);
+}
+
+TEST_F(ProfRun, LeavesTheTerminalToTheCommand) {
+  const Outcome run = Exec({"python3", kSource + "/tests/e2e/programs/python/on_terminal.py", kProf,
+                            "run", kHost, "CountsSignals"});
+  EXPECT_EQ(run.status, 0) << run.out << run.err;
+  EXPECT_EQ(run.out, "interrupts: 1, status: 0\n");
 }
 
 TEST_F(ProfRun, TheDefaultNameWorksBesideTheProgramItself) {
@@ -68,7 +98,7 @@ TEST_F(ProfRun, ForceOverwriteRemovesOnlyEarlierTracesOfThatName) {
   Prof({"run", "-o", "job2", kHost, "Kernels", "other"});
   WriteFile(folder_ / "job.1.prof.zst", "someone else's");
   Prof({"run", "-o", "job", "--force-overwrite=false", "true"});
-  Prof({"run", "-o", "job", "--force-overwrite", "./absent"});
+  Prof({"run", "-o", "job", "--force-overwrite", "false"});
   EXPECT_THAT(Traces(), SizeIs(3));
   Prof({"run", "-o", "job", "--force-overwrite=true", kHost, "Kernels", "new"});
   EXPECT_THAT(Traces(), SizeIs(3));
@@ -98,10 +128,9 @@ TEST_F(ProfRun, RecordsOnlyTheChosenSources) {
 
 TEST_F(ProfRun, RefusesBadOptionsBeforeRunningAnything) {
   const std::vector<std::pair<std::string, std::string>> cases = {
-      {"--stat", "did you mean --stats?"},
-      {"--stats=maybe", "not 'maybe'"},
-      {"--trace=cuda,gl", "not 'cuda,gl'"},
-      {"--buffer-size=1K", "from 8M"},
+      {"--stat", "did you mean --stats?"},  {"--stats=maybe", "not 'maybe'"},
+      {"--trace=cuda,gl", "not 'cuda,gl'"}, {"--buffer-size=1K", "from 8M"},
+      {"--delay=soon", "not 'soon'"},       {"--capture-range=step", "nvtx:NAME"},
       {"--output=%q", "% is followed by"}};
   for (const auto& [option, message] : cases) {
     const Outcome run = Prof({"run", option, "--", "echo", "ran"});

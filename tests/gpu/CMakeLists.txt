@@ -1,17 +1,18 @@
 add_cuda_program(workload tests/bin workload.cu)
 add_cuda_program(launch_cost tests/bin launch_cost.cu)
+add_cuda_program(leave_running tests/bin leave_running.cu)
 
 add_library(discard_client MODULE discard_client.cc)
 target_link_libraries(discard_client PRIVATE prof_recorder)
-target_link_options(discard_client PRIVATE -static-libstdc++ -static-libgcc LINKER:--exclude-libs,ALL)
+target_link_options(discard_client PRIVATE -static-libstdc++ -static-libgcc LINKER:--gc-sections LINKER:--exclude-libs,ALL)
 
 add_executable(gpu-check accuracy.cc bench.cc cost.cc main.cc)
 target_link_libraries(gpu-check PRIVATE prof_test_support)
-target_link_options(gpu-check PRIVATE -static-libstdc++ -static-libgcc)
+target_link_options(gpu-check PRIVATE -static-libstdc++ -static-libgcc LINKER:--gc-sections)
 
 add_custom_command(
   OUTPUT ${PROJECT_BINARY_DIR}/gpu-check/gpu-check
   COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/bundle.sh ${PROJECT_BINARY_DIR}
-  DEPENDS bundle.sh torch_loop.py gpu-check prof prof_library discard_client graph_replay
-          launch_cost train_fixed train_slow unified_memory workload)
+  DEPENDS bundle.sh torch_loop.py gpu-check prof prof-probe prof_library discard_client graph_replay
+          launch_cost leave_running train_fixed train_slow unified_memory workload)
 add_custom_target(gpu_check_bundle ALL DEPENDS ${PROJECT_BINARY_DIR}/gpu-check/gpu-check)

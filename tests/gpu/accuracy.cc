@@ -91,6 +91,32 @@ void UnifiedMemory(Bench& bench) {
   }
 }
 
+void ApiOnly(Bench& bench) {
+  const Json reports = Example(bench, "train_slow", "api_only", "--mode=api");
+  const Json update = RowNamed(reports["launches"], "Update(float*, float const*)");
+  bench.Equal("api_only: launches of Update", update["count"], 3200);
+  bench.Equal("api_only: its block", update.value("block", Json()), "256x1x1");
+  bench.Equal("api_only: its stream is known", update.value("stream", Json()).is_number(), true);
+  bench.Equal("api_only: bytes to the device",
+              RowNamed(reports["memcpy"], "Host-to-Device").value("bytes", Json()), 50 << 20);
+}
+
+// Each window closes while its kernels are still queued, and the first opens after CUDA has
+// started.
+void Windows(Bench& bench) {
+  const Json reports = Example(bench, "train_slow", "windows", "--capture-range=nvtx:compute");
+  bench.Equal("windows: kernels", Sum(reports["kernels"], "count"), 100);
+}
+
+void ExitWhileRunning(Bench& bench) {
+  bench.Run({bench.InBundle("programs/leave_running")}, bench.Preload("leave_running"));
+  const Json info = Json::parse(
+      bench.Run({bench.InBundle("bin/prof"), "info", "traces/leave_running", "--format", "json"}));
+  bench.Equal("leave_running: kernels timed or counted as untimed",
+              info["event_counts"].value("kernel", 0) + info["untimed_records"].get<int>(), 12);
+  bench.Equal("leave_running: records dropped", info["dropped_records"], 0);
+}
+
 void SaveRawBuffers(Bench& bench) {
   bench.Run({bench.InBundle("programs/workload")},
             {{"CUDA_INJECTION64_PATH", bench.InBundle("lib/libdiscard_client.so")},
@@ -108,6 +134,9 @@ void CheckAccuracy(Bench& bench) {
   bench.Step("train_fixed", [&] { Training(bench, "train_fixed", 3); });
   bench.Step("graphs", [&] { Graphs(bench); });
   bench.Step("unified_memory", [&] { UnifiedMemory(bench); });
+  bench.Step("api_only", [&] { ApiOnly(bench); });
+  bench.Step("windows", [&] { Windows(bench); });
+  bench.Step("leave_running", [&] { ExitWhileRunning(bench); });
   bench.Step("raw buffers", [&] { SaveRawBuffers(bench); });
 }
 

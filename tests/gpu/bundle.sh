@@ -1,16 +1,18 @@
 #!/usr/bin/env bash
-# bundle.sh BUILD_FOLDER: gathers BUILD_FOLDER/gpu-check, which needs only glibc and CUDA to run.
+# bundle.sh BUILD_FOLDER: gathers BUILD_FOLDER/gpu-check, which needs only glibc, libstdc++
+# and CUDA to run.
 set -euo pipefail
 build=$1
 bundle=$build/gpu-check
 
 rm -rf "$bundle"
-mkdir -p "$bundle"/{bin,lib/prof,programs}
+mkdir -p "$bundle"/{bin,lib/prof,libexec,programs}
 cp "$build/tests/bin/gpu-check" "$bundle/"
 cp "$build/bin/prof" "$bundle/bin/"
+cp "$build/libexec/prof-probe" "$bundle/libexec/"
 cp "$build/lib/libprof.so" "$build/tests/lib/libdiscard_client.so" "$bundle/lib/"
 cp "$build"/examples/{graph_replay,train_fixed,train_slow,unified_memory} \
-  "$build"/tests/bin/{launch_cost,workload} "$(dirname "$0")/torch_loop.py" "$bundle/programs/"
+  "$build"/tests/bin/{launch_cost,leave_running,workload} "$(dirname "$0")/torch_loop.py" "$bundle/programs/"
 
 ldd "$build/bin/prof" | awk '$3 ~ /^\// { print $3 }' |
-  grep -Ev '/(libc|libm|libdl|libpthread|librt)\.so' | xargs cp -L -t "$bundle/lib/prof"
+  grep -Ev '/(libc|libm|libdl|libpthread|librt|libstdc\+\+|libgcc_s)\.so' | xargs cp -L -t "$bundle/lib/prof"

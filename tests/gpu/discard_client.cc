@@ -4,6 +4,8 @@
 #include <cstdlib>
 #include <fstream>
 
+#include "libprof/base/clock.h"
+#include "libprof/base/worker.h"
 #include "libprof/cupti/activity_kinds.h"
 #include "libprof/cupti/driver.h"
 #include "libprof/record/buffer_pool.h"
@@ -17,7 +19,9 @@ struct Client {
   CuptiApi api;
   Logbook logbook{CLOCK_MONOTONIC};
   ActivityKinds kinds{api, logbook};
-  std::unique_ptr<BufferPool> pool = BufferPool::Create(size_t{64} << 20, [] {});
+  BufferPool pool{size_t{64} << 20, [] {}};
+  Worker flusher;
+  std::atomic<bool> exiting = false;
   const char* save_prefix = std::getenv("DISCARD_CLIENT_SAVE");
   std::atomic<int> saved = 0;
 };
@@ -36,7 +40,7 @@ void Check(CUptiResult result, const char* call) {
 }
 
 void OnRequested(uint8_t** data, size_t* size, size_t* max_records) {
-  const Buffer* buffer = client->pool->Acquire(0);
+  const Buffer* buffer = client->pool.Acquire(0);
   if (buffer == nullptr) Insist(false, "out of buffers");
   *data = reinterpret_cast<uint8_t*>(buffer->data);
   *size = kBufferBytes;
@@ -52,7 +56,7 @@ void OnCompleted(CUcontext /*context*/, uint32_t /*stream*/, uint8_t* data, size
     std::ofstream(name, std::ios::binary)
         .write(reinterpret_cast<const char*>(data), static_cast<std::streamsize>(valid_bytes));
   }
-  client->pool->Release(client->pool->Find(data), kBufferBytes);
+  client->pool.Release(client->pool.Find(data), kBufferBytes);
 }
 
 void Attach() {
@@ -61,8 +65,13 @@ void Attach() {
   MaybeError error = api.Load("", DriverVersion());
   Insist(!error, error ? error->message : "");
   CUpti_SubscriberHandle subscriber = nullptr;
-  const auto ignore = [](void*, CUpti_CallbackDomain, CUpti_CallbackId, const void*) {};
-  Check(api.cuptiSubscribe(&subscriber, ignore, nullptr), "cuptiSubscribe");
+  const auto on_driver_up = [](void*, CUpti_CallbackDomain, CUpti_CallbackId, const void*) {
+    client->kinds.EnableMigrations();
+  };
+  Check(api.cuptiSubscribe(&subscriber, on_driver_up, nullptr), "cuptiSubscribe");
+  Check(api.cuptiEnableCallback(1, subscriber, CUPTI_CB_DOMAIN_RESOURCE,
+                                CUPTI_CBID_RESOURCE_CU_INIT_FINISHED),
+        "cuptiEnableCallback");
   uint8_t zeroed = 1;
   size_t size = sizeof(zeroed);
   Check(
@@ -71,9 +80,20 @@ void Attach() {
   Check(api.cuptiSetThreadIdType(CUPTI_ACTIVITY_THREAD_ID_TYPE_SYSTEM), "cuptiSetThreadIdType");
   Check(api.cuptiActivityRegisterCallbacks(OnRequested, OnCompleted),
         "cuptiActivityRegisterCallbacks");
-  error = client->kinds.Enable(Options(), /*driver_is_up=*/false);
+  client->kinds.EnableResources(/*driver_is_up=*/false);
+  error = client->kinds.EnableGpuWork(Options());
+  if (!error) error = client->kinds.EnableCalls(Options());
+  if (!error) {
+    error = client->flusher.Start("flush", 250 * kMillisecondNs, [](bool due) {
+      if (due && !client->exiting) client->api.cuptiActivityFlushAll(0);
+    });
+  }
   Insist(!error, error ? error->message : "");
-  std::atexit([] { client->api.cuptiActivityFlushAll(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED); });
+  std::atexit([] {
+    client->exiting = true;
+    client->flusher.Call(
+        [] { client->api.cuptiActivityFlushAll(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED); }, 5 * kSecondNs);
+  });
 }
 
 }  // namespace

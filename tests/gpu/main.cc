@@ -14,6 +14,7 @@ int main(int argc, char** argv) {
                             fs::absolute(argc == 2 ? argv[1] : "gpu-check-results"));
     // For the log.
     bench.Try({"nvidia-smi"});
+    bench.Try({bench.InBundle("bin/prof"), "doctor"});
     prof::test::CheckAccuracy(bench);
     prof::test::MeasureCost(bench);
     return bench.Finish();

@@ -9,7 +9,7 @@ function(add_sim_library target name version folder)
     OUTPUT_NAME ${name} SOVERSION ${version} LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${folder})
   target_include_directories(${target} PUBLIC ${PROJECT_SOURCE_DIR})
   target_link_libraries(${target} PUBLIC prof_cuda_headers)
-  target_link_options(${target} PRIVATE LINKER:--no-undefined,-Bsymbolic,-z,nodelete)
+  target_link_options(${target} PRIVATE LINKER:-Bsymbolic,-z,nodelete ${no_undefined})
   if(arg_VERSIONED)
     target_link_options(${target} PRIVATE LINKER:--default-symver)
   endif()
@@ -35,13 +35,12 @@ target_link_libraries(sim_cuda PRIVATE ${CMAKE_DL_LIBS})
 
 add_sim_library(sim_cudart cudart 13 sim VERSIONED registry.cc runtime_api.cc)
 # Programs built with `--default-stream per-thread` run too, though on the one null stream.
-foreach(name __cudaLaunchKernel cudaEventRecord cudaFreeAsync cudaGraphLaunch cudaLaunchKernel
-        cudaMallocAsync cudaMemcpyAsync cudaMemsetAsync cudaStreamBeginCapture cudaStreamEndCapture
-        cudaStreamQuery cudaStreamSynchronize cudaStreamWaitEvent)
-  target_link_options(sim_cudart PRIVATE LINKER:--defsym=${name}_ptsz=${name})
-endforeach()
-foreach(name cudaMemcpy cudaMemset)
-  target_link_options(sim_cudart PRIVATE LINKER:--defsym=${name}_ptds=${name})
+file(STRINGS runtime_api.cc defined REGEX "^RUNTIME")
+list(JOIN defined " " defined)
+string(REGEX MATCHALL "\\(cuda[A-Za-z0-9]+," names "${defined}")
+list(TRANSFORM names REPLACE "[(,]" "")
+foreach(name __cudaLaunchKernel ${names})
+  target_link_options(sim_cudart PRIVATE LINKER:--defsym=${name}_ptsz=${name},--defsym=${name}_ptds=${name})
 endforeach()
 
 add_sim_library(sim_cupti cupti 13 sim VERSIONED cupti_api.cc)
@@ -51,6 +50,9 @@ foreach(target sim_cudart sim_cupti sim_cupti_12)
   target_link_libraries(${target} PRIVATE sim_cuda)
 endforeach()
 
+if(PROF_SANITIZE)
+  return()
+endif()
 add_executable(replay replay.cc replay_records.cc)
 target_link_libraries(replay PRIVATE prof_analyzer sim_cuda sim_cupti ${CMAKE_DL_LIBS})
 # Mapped from the start, so that libprof finds it before the real one of the same soname.

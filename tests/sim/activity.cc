@@ -123,6 +123,15 @@ void SetEnabled(CUpti_ActivityKind kind, bool enabled) {
 
 bool IsEnabled(CUpti_ActivityKind kind) { return enabled_kinds.at(kind); }
 bool WasEverEnabled() { return ever_enabled; }
+
+bool AnyEnabled() {
+  return std::ranges::any_of(enabled_kinds, [](const auto& on) { return on.load(); });
+}
+
+void DisableAll() {
+  for (std::atomic<bool>& on : enabled_kinds) on = false;
+}
+
 bool InBufferCallback() { return in_callback; }
 
 void AppendBytes(const void* record, size_t bytes, int64_t finished_ns, size_t times_offset) {

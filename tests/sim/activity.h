@@ -14,6 +14,8 @@ void PromiseZeroedBuffers(bool zeroed);
 void SetEnabled(CUpti_ActivityKind kind, bool enabled);
 bool IsEnabled(CUpti_ActivityKind kind);
 bool WasEverEnabled();
+bool AnyEnabled();
+void DisableAll();
 
 // Whether a buffer callback is running on this thread.
 bool InBufferCallback();

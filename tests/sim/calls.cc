@@ -27,6 +27,7 @@ struct Subscriber {
 };
 
 std::atomic<Subscriber*> subscriber = nullptr;
+std::atomic<bool> finalized = false;
 std::atomic<bool> system_thread_ids = false;
 std::atomic<uint32_t> last_correlation_id = Setting("SIMGPU_FIRST_CORRELATION_ID", 1) - 1;
 thread_local uint32_t correlation_id = 0;
@@ -111,6 +112,17 @@ void Notify(CUpti_CallbackDomain domain, CUpti_CallbackId id, const void* data) 
   current->callback(current->user_data, domain, id, data);
   running_callback = outer;
 }
+
+void RaiseFatalError() {
+  CUpti_StateData state{};
+  state.notification = {CUPTI_ERROR_UNKNOWN, "simulated"};
+  Notify(CUPTI_CB_DOMAIN_STATE, CUPTI_CBID_STATE_FATAL_ERROR, &state);
+  Unsubscribe();
+  activity::DisableAll();
+  finalized = true;
+}
+
+bool HasFinalized() { return finalized; }
 
 CUpti_CallbackDomain RunningCallback() { return running_callback; }
 

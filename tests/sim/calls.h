@@ -37,6 +37,10 @@ void SetCallbackEnabled(CUpti_CallbackDomain domain, CUpti_CallbackId id, bool e
 // Calls the subscriber, if it asked for this.
 void Notify(CUpti_CallbackDomain domain, CUpti_CallbackId id, const void* data);
 
+// As after a fatal error: tells the subscriber, and then CUPTI finalises itself.
+void RaiseFatalError();
+bool HasFinalized();
+
 // Of the callback running on this thread, or CUPTI_CB_DOMAIN_INVALID.
 CUpti_CallbackDomain RunningCallback();
 

@@ -26,6 +26,10 @@ CUptiResult Call(const char* name, Body body) {
   Require(DriverPid() != 0, "CUPTI is used only after the driver has called in");
   Require(DriverPid() == getpid(), "a forked child does not call its parent's CUPTI");
   Require(Availability() != CUDA_ERROR_DEINITIALIZED, "CUPTI is not used after CUDA's teardown");
+  const std::string_view function = name;
+  Require(!HasFinalized() || function == "cuptiActivityGetNextRecord" ||
+              function == "cuptiGetCallbackName",
+          "CUPTI is left alone after a fatal error");
   if (const int fault = InjectedFault(name)) return static_cast<CUptiResult>(fault);
   if constexpr (std::is_void_v<decltype(body())>) {
     body();
@@ -40,6 +44,9 @@ CUptiResult Enable(CUpti_ActivityKind kind) {
   Require(kind != CUPTI_ACTIVITY_KIND_KERNEL, "kernels are traced without serialising them");
   if (kind == CUPTI_ACTIVITY_KIND_UNIFIED_MEMORY_COUNTER && !migrations_configured) {
     return CUPTI_ERROR_NOT_READY;
+  }
+  if (kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL) {
+    if (const int fault = InjectedFault("kernels")) return static_cast<CUptiResult>(fault);
   }
   activity::SetEnabled(kind, true);
   return CUPTI_SUCCESS;
@@ -75,6 +82,15 @@ CUptiResult cuptiGetCallbackName(CUpti_CallbackDomain domain, uint32_t id, const
 
 CUptiResult cuptiActivityGetNextRecord(uint8_t* buffer, size_t bytes, CUpti_Activity** record) {
   return Call(__func__, [&] { return RealCupti::Get().next_record(buffer, bytes, record); });
+}
+
+CUptiResult cuptiGetDeviceId(CUcontext context, uint32_t* id) {
+  return Call(__func__, [&] { *id = DeviceOf(context); });
+}
+
+CUptiResult cuptiGetStreamIdEx(CUcontext /*context*/, CUstream stream, uint8_t /*per_thread*/,
+                               uint32_t* id) {
+  return Call(__func__, [&] { *id = StreamId(stream); });
 }
 
 CUptiResult cuptiGetTimestamp(uint64_t* time) {

@@ -4,6 +4,7 @@
 
 #include <cstdio>
 #include <deque>
+#include <map>
 #include <mutex>
 
 #include "tests/sim/calls.h"
@@ -62,6 +63,16 @@ int OpenContext(CUcontext* context, CUdevice device) {
   return error != 0 ? error : Give(context, ContextOf(device));
 }
 
+const char* Describe(int error) {
+  static const auto& texts = *new std::map<int, const char*>{
+      {0, "no error"},         {1, "invalid argument"},
+      {2, "out of memory"},    {3, "not initialized"},
+      {4, "shutting down"},    {100, "no device"},
+      {101, "invalid device"}, {400, "invalid handle"},
+      {600, "not ready"},      {900, "not permitted while capturing"}};
+  return texts.contains(error) ? texts.at(error) : "error on the simulated GPU";
+}
+
 int AfterDevice(const std::function<int()>& then) {
   WaitForDevice();
   return then ? then() : 0;
@@ -76,7 +87,7 @@ CUresult cuDriverGetVersion(int* version) {
 }
 
 CUresult cuGetErrorString(CUresult error, const char** text) {
-  return static_cast<CUresult>(Give(text, error == 0 ? "no error" : "error on the simulated GPU"));
+  return static_cast<CUresult>(Give(text, Describe(error)));
 }
 
 CUresult cuGetErrorName(CUresult error, const char** text) { return cuGetErrorString(error, text); }
@@ -100,6 +111,8 @@ DRIVER(cuCtxDestroy_v2, (CUcontext context), (context), AfterDevice({}))
 DRIVER(cuDevicePrimaryCtxRelease_v2, (CUdevice device), (device), AfterDevice({}))
 DRIVER(cuDevicePrimaryCtxReset_v2, (CUdevice device), (device), AfterDevice({}))
 DRIVER(cuCtxSetCurrent, (CUcontext context), (context), SetCurrentDevice(DeviceOf(context)))
+DRIVER(cuCtxPushCurrent_v2, (CUcontext context), (context), SetCurrentDevice(DeviceOf(context)))
+DRIVER(cuCtxPopCurrent_v2, (CUcontext* out), (out), out == nullptr ? 0 : Give(out, CurrentContext()))
 DRIVER(cuCtxGetCurrent, (CUcontext* context), (context), Give(context, CurrentContext()))
 DRIVER(cuCtxGetDevice, (CUdevice* device), (device), Give(device, CurrentDevice()))
 DRIVER(cuCtxSynchronize, (), (), SyncDevice())
@@ -111,6 +124,9 @@ DRIVER(cuModuleLoad, (CUmodule* module, const char* path), (module, path),
        Give(module, reinterpret_cast<CUmodule>(CurrentContext())))
 DRIVER(cuModuleLoadData, (CUmodule* module, const void* image), (module, image),
        Give(module, reinterpret_cast<CUmodule>(CurrentContext())))
+DRIVER(cuModuleLoadDataEx,
+       (CUmodule* module, const void* image, unsigned count, CUjit_option* options, void** values),
+       (module, image, count, options, values), cuModuleLoadData(module, image))
 DRIVER(cuModuleUnload, (CUmodule module), (module), 0)
 DRIVER(cuModuleGetFunction, (CUfunction* function, CUmodule module, const char* name),
        (function, module, name), Give(function, NewFunction(name)))
@@ -132,6 +148,8 @@ DRIVER(cuMemAllocHost_v2, (void** out, size_t bytes), (out, bytes),
        Allocate(out, bytes, CUPTI_ACTIVITY_MEMORY_KIND_PINNED))
 DRIVER(cuMemHostAlloc, (void** out, size_t bytes, unsigned flags), (out, bytes, flags),
        Allocate(out, bytes, CUPTI_ACTIVITY_MEMORY_KIND_PINNED))
+DRIVER(cuMemGetInfo_v2, (size_t* free, size_t* total), (free, total),
+       Give(free, kMemoryBytes) + Give(total, kMemoryBytes))
 DRIVER(cuMemFree_v2, (CUdeviceptr at), (at), AfterDevice([&] { return Free(Host(at)); }))
 DRIVER(cuMemFreeHost, (void* at), (at), AfterDevice([&] { return Free(at); }))
 
@@ -151,12 +169,20 @@ DRIVER(cuMemcpyDtoHAsync_v2, (void* to, CUdeviceptr from, size_t bytes, CUstream
        (to, from, bytes, stream), Copy(to, Host(from), bytes, stream, true))
 DRIVER(cuMemcpyDtoDAsync_v2, (CUdeviceptr to, CUdeviceptr from, size_t bytes, CUstream stream),
        (to, from, bytes, stream), Copy(Host(to), Host(from), bytes, stream, true))
+DRIVER(cuMemcpyPeer, (CUdeviceptr to, CUcontext a, CUdeviceptr from, CUcontext b, size_t bytes),
+       (to, a, from, b, bytes), Copy(Host(to), Host(from), bytes, nullptr, false))
+DRIVER(cuMemcpyPeerAsync,
+       (CUdeviceptr to, CUcontext a, CUdeviceptr from, CUcontext b, size_t bytes, CUstream stream),
+       (to, a, from, b, bytes, stream), Copy(Host(to), Host(from), bytes, stream, true))
+DRIVER(cuMemcpy2D_v2, (const CUDA_MEMCPY2D* rows), (rows), CopyRows(*rows, nullptr, false))
+DRIVER(cuMemcpy2DAsync_v2, (const CUDA_MEMCPY2D* rows, CUstream stream), (rows, stream),
+       CopyRows(*rows, stream, true))
 DRIVER(cuMemsetD8_v2, (CUdeviceptr to, unsigned char value, size_t count), (to, value, count),
-       Submit(nullptr, MemsetWork(Host(to), value, 1, count, false)))
+       Fill(Host(to), value, 1, count, nullptr, false))
 DRIVER(cuMemsetD32_v2, (CUdeviceptr to, unsigned value, size_t count), (to, value, count),
-       Submit(nullptr, MemsetWork(Host(to), value, 4, count, false)))
+       Fill(Host(to), value, 4, count, nullptr, false))
 DRIVER(cuMemsetD8Async, (CUdeviceptr to, unsigned char value, size_t count, CUstream stream),
-       (to, value, count, stream), Submit(stream, MemsetWork(Host(to), value, 1, count, true)))
+       (to, value, count, stream), Fill(Host(to), value, 1, count, stream, true))
 
 DRIVER(cuStreamCreate, (CUstream* stream, unsigned flags), (stream, flags),
        CreateStream(stream, flags))

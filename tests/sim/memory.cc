@@ -78,6 +78,12 @@ Region RegionOf(const void* address) {
   return found != regions.end() && Holds(found->second, address) ? found->second : Region();
 }
 
+bool Fits(const void* address, size_t bytes) {
+  const Region region = RegionOf(address);
+  return region.address == nullptr ||
+         bytes <= region.bytes - (static_cast<const char*>(address) - region.address);
+}
+
 std::vector<Region> Migrate(const void* address, bool to_device) {
   const std::lock_guard lock(mutex);
   std::vector<Region> moved;

@@ -27,6 +27,9 @@ int Disown(void* address);
 // What is not known is pageable.
 Region RegionOf(const void* address);
 
+// False if the bytes run past the end of a known region.
+bool Fits(const void* address, size_t bytes);
+
 // Moves the managed region at `address`, or all of them if it is null. Returns those that moved.
 std::vector<Region> Migrate(const void* address, bool to_device);
 

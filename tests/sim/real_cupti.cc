@@ -18,6 +18,17 @@ constexpr CUpti_CallbackId kFirstAddedId = 2000;
 std::mutex added_mutex;
 auto& added_names = *new std::deque<std::string>();
 
+// SIMGPU_REAL_DRIVER gives it NVIDIA's libcuda to talk to, in a namespace where ours is not seen.
+void* Open(const char* path) {
+  const char* driver_path = std::getenv("SIMGPU_REAL_DRIVER");
+  if (driver_path == nullptr) return dlopen(path, RTLD_LAZY | RTLD_LOCAL);
+  void* driver = dlmopen(LM_ID_NEWLM, driver_path, RTLD_LAZY);
+  Lmid_t space = 0;
+  return driver != nullptr && dlinfo(driver, RTLD_DI_LMID, &space) == 0
+             ? dlmopen(space, path, RTLD_LAZY)
+             : nullptr;
+}
+
 template <typename Function>
 void Resolve(void* library, const char* name, Function& function) {
   function = reinterpret_cast<Function>(dlsym(library, name));
@@ -31,7 +42,7 @@ const RealCupti& RealCupti::Get() {
     const char* chosen = std::getenv("SIMGPU_REAL_CUPTI");
     if (chosen == nullptr ? CUPTI_API_VERSION >= 130200 : std::string(chosen) == "none")
       return HeaderCupti();
-    void* library = dlopen(chosen == nullptr ? SIMGPU_REAL_CUPTI : chosen, RTLD_LAZY | RTLD_LOCAL);
+    void* library = Open(chosen == nullptr ? SIMGPU_REAL_CUPTI : chosen);
     Require(library != nullptr, "the real libcupti can be loaded; SIMGPU_REAL_CUPTI names it");
     RealCupti real;
     decltype(&cuptiGetVersion) get_version = nullptr;

@@ -3,6 +3,7 @@
 #include <cuda_profiler_api.h>
 #include <cuda_runtime_api.h>
 
+#include <algorithm>
 #include <atomic>
 #include <cstdio>
 #include <utility>
@@ -62,6 +63,8 @@ cudaError_t Call(CUpti_CallbackId id, const char* name, const void* params, cons
 
 CUdeviceptr Device(const void* address) { return reinterpret_cast<CUdeviceptr>(address); }
 
+CUdeviceptr* Out(void** address) { return reinterpret_cast<CUdeviceptr*>(address); }
+
 char* At(const void* symbol, size_t offset) {
   return static_cast<char*>(const_cast<void*>(symbol)) + offset;
 }
@@ -79,6 +82,47 @@ int Move(void* to, const void* from, size_t bytes, cudaMemcpyKind kind, cudaStre
   if (kind == cudaMemcpyDeviceToDevice)
     return cuMemcpyDtoDAsync(Device(to), Device(from), bytes, stream);
   return cuMemcpyAsync(Device(to), Device(from), bytes, stream);
+}
+
+CUDA_MEMCPY2D Rows(void* to, size_t to_pitch, const void* from, size_t from_pitch, size_t width,
+                   size_t height) {
+  CUDA_MEMCPY2D rows{};
+  rows.srcMemoryType = rows.dstMemoryType = CU_MEMORYTYPE_UNIFIED;
+  rows.srcDevice = Device(from);
+  rows.srcPitch = from_pitch;
+  rows.dstDevice = Device(to);
+  rows.dstPitch = to_pitch;
+  rows.WidthInBytes = width;
+  rows.Height = height;
+  return rows;
+}
+
+int Move(const CUDA_MEMCPY2D& rows) { return cuMemcpy2D(&rows); }
+int Move(const CUDA_MEMCPY2D& rows, cudaStream_t stream) { return cuMemcpy2DAsync(&rows, stream); }
+
+int Describe(cudaFuncAttributes* out) {
+  *out = {};
+  out->maxThreadsPerBlock = Attribute(CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK);
+  out->numRegs = 32;
+  out->ptxVersion = out->binaryVersion = 75;
+  return 0;
+}
+
+int Describe(cudaPointerAttributes* out, const void* address) {
+  const Region region = RegionOf(address);
+  *out = {};
+  out->device = region.device;
+  out->devicePointer = out->hostPointer = At(address, 0);
+  out->type = region.kind == CUPTI_ACTIVITY_MEMORY_KIND_PAGEABLE  ? cudaMemoryTypeUnregistered
+              : region.kind == CUPTI_ACTIVITY_MEMORY_KIND_PINNED  ? cudaMemoryTypeHost
+              : region.kind == CUPTI_ACTIVITY_MEMORY_KIND_MANAGED ? cudaMemoryTypeManaged
+                                                                  : cudaMemoryTypeDevice;
+  return 0;
+}
+
+int BlocksPerSm(int threads) {
+  return std::min(
+      32, Attribute(CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR) / std::max(threads, 1));
 }
 
 int Run(const void* kernel, dim3 grid, dim3 block, size_t shared_bytes, cudaStream_t stream) {
@@ -99,6 +143,7 @@ int Describe(cudaDeviceProp* out, int device) {
   out->totalGlobalMem = kMemoryBytes;
   out->major = Attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR);
   out->multiProcessorCount = Attribute(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT);
+  out->maxGridSize[0] = Attribute(CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_X);
   out->warpSize = Attribute(CU_DEVICE_ATTRIBUTE_WARP_SIZE);
   out->maxThreadsPerBlock = Attribute(CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK);
   out->maxThreadsPerMultiProcessor = Attribute(CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR);
@@ -147,15 +192,26 @@ RUNTIME(cudaDeviceCanAccessPeer, 4000, (int* can, int device, int peer), (can, d
 RUNTIME(cudaDeviceEnablePeerAccess, 4000, (int peer, unsigned flags), (peer, flags), 0)
 RUNTIME(cudaDeviceGetStreamPriorityRange, 5050, (int* least, int* most), (least, most),
         Give(least, 0) + Give(most, -1))
+RUNTIME(cudaDeviceSetLimit, 3020, (cudaLimit limit, size_t value), (limit, value), 0)
+RUNTIME(cudaDeviceGetLimit, 3020, (size_t* value, cudaLimit limit), (value, limit), Give(value, 1024))
 RUNTIME(cudaMemGetInfo, 3020, (size_t* free, size_t* total), (free, total),
         Give(free, kMemoryBytes) + Give(total, kMemoryBytes))
 
 RUNTIME(cudaMalloc, 3020, (void** out, size_t bytes), (out, bytes),
-        Allocate(out, bytes, CUPTI_ACTIVITY_MEMORY_KIND_DEVICE))
+        cuMemAlloc(Out(out), bytes))
 RUNTIME(cudaMallocAsync, 11020, (void** out, size_t bytes, cudaStream_t stream),
-        (out, bytes, stream), Allocate(out, bytes, CUPTI_ACTIVITY_MEMORY_KIND_DEVICE))
+        (out, bytes, stream), cuMemAlloc(Out(out), bytes))
 RUNTIME(cudaMallocManaged, 6000, (void** out, size_t bytes, unsigned flags), (out, bytes, flags),
-        Allocate(out, bytes, CUPTI_ACTIVITY_MEMORY_KIND_MANAGED))
+        cuMemAllocManaged(Out(out), bytes, flags))
+RUNTIME(cudaMallocPitch, 3020, (void** out, size_t* pitch, size_t width, size_t height),
+        (out, pitch, width, height), cuMemAlloc(Out(out), (*pitch = (width + 511) / 512 * 512) * height))
+RUNTIME(cudaMemAdvise, 12020,
+        (const void* at, size_t bytes, cudaMemoryAdvise advice, cudaMemLocation where),
+        (at, bytes, advice, where), 0)
+RUNTIME(cudaPointerGetAttributes, 4000, (cudaPointerAttributes* out, const void* at), (out, at),
+        Describe(out, at))
+RUNTIME(cudaGetSymbolAddress, 3020, (void** out, const void* symbol), (out, symbol),
+        Give(out, At(symbol, 0)))
 RUNTIME(cudaMallocHost, 3020, (void** out, size_t bytes), (out, bytes), cuMemAllocHost(out, bytes))
 RUNTIME(cudaHostAlloc, 3020, (void** out, size_t bytes, unsigned flags), (out, bytes, flags),
         cuMemHostAlloc(out, bytes, flags))
@@ -182,11 +238,27 @@ RUNTIME(cudaMemcpyToSymbol, 3020,
 RUNTIME(cudaMemcpyFromSymbol, 3020,
         (void* to, const void* from, size_t bytes, size_t offset, cudaMemcpyKind kind),
         (to, from, bytes, offset, kind), Move(to, At(from, offset), bytes, kind))
+RUNTIME(cudaMemcpyToSymbolAsync, 3020,
+        (const void* to, const void* from, size_t bytes, size_t at, cudaMemcpyKind k, cudaStream_t s),
+        (to, from, bytes, at, k, s), Move(At(to, at), from, bytes, k, s))
+RUNTIME(cudaMemcpyFromSymbolAsync, 3020,
+        (void* to, const void* from, size_t bytes, size_t at, cudaMemcpyKind k, cudaStream_t s),
+        (to, from, bytes, at, k, s), Move(to, At(from, at), bytes, k, s))
+RUNTIME(cudaMemcpy2D, 3020,
+        (void* to, size_t tp, const void* from, size_t fp, size_t w, size_t h, cudaMemcpyKind k),
+        (to, tp, from, fp, w, h, k), Move(Rows(to, tp, from, fp, w, h)))
+RUNTIME(cudaMemcpy2DAsync, 3020,
+        (void* to, size_t tp, const void* from, size_t fp, size_t w, size_t h, cudaMemcpyKind k,
+         cudaStream_t s),
+        (to, tp, from, fp, w, h, k, s), Move(Rows(to, tp, from, fp, w, h), s))
 RUNTIME(cudaMemcpyPeer, 4000, (void* to, int to_gpu, const void* from, int from_gpu, size_t bytes),
-        (to, to_gpu, from, from_gpu, bytes), Copy(to, from, bytes, nullptr, false))
+        (to, to_gpu, from, from_gpu, bytes),
+        cuMemcpyPeer(Device(to), ContextOf(to_gpu), Device(from), ContextOf(from_gpu), bytes))
 RUNTIME(cudaMemcpyPeerAsync, 4000,
         (void* to, int to_gpu, const void* from, int from_gpu, size_t bytes, cudaStream_t stream),
-        (to, to_gpu, from, from_gpu, bytes, stream), Copy(to, from, bytes, stream, true))
+        (to, to_gpu, from, from_gpu, bytes, stream),
+        cuMemcpyPeerAsync(Device(to), ContextOf(to_gpu), Device(from), ContextOf(from_gpu), bytes,
+                          stream))
 RUNTIME(cudaMemset, 3020, (void* to, int value, size_t bytes), (to, value, bytes),
         cuMemsetD8(Device(to), value, bytes))
 RUNTIME(cudaMemsetAsync, 3020, (void* to, int value, size_t bytes, cudaStream_t stream),
@@ -202,6 +274,18 @@ RUNTIME_LAUNCH(cudaLaunchKernelExC, 11060, (const cudaLaunchConfig_t* c, const v
                (c, f, args), f, Run(f, c->gridDim, c->blockDim, c->dynamicSmemBytes, c->stream))
 RUNTIME(cudaLaunchHostFunc, 10000, (cudaStream_t stream, cudaHostFn_t function, void* argument),
         (stream, function, argument), OnHost(stream, function, argument))
+RUNTIME(cudaStreamAddCallback, 5000,
+        (cudaStream_t stream, cudaStreamCallback_t function, void* argument, unsigned flags),
+        (stream, function, argument, flags),
+        Submit(stream, {0, [=] { function(stream, cudaSuccess, argument); }, [](const Slot&) {}}))
+RUNTIME(cudaFuncGetAttributes, 3020, (cudaFuncAttributes* out, const void* f), (out, f), Describe(out))
+RUNTIME(cudaFuncSetCacheConfig, 3020, (const void* f, cudaFuncCache config), (f, config), 0)
+RUNTIME(cudaOccupancyMaxActiveBlocksPerMultiprocessor, 6050,
+        (int* out, const void* f, int threads, size_t shared), (out, f, threads, shared),
+        Give(out, BlocksPerSm(threads)))
+RUNTIME(cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags, 7000,
+        (int* out, const void* f, int threads, size_t shared, unsigned flags),
+        (out, f, threads, shared, flags), Give(out, BlocksPerSm(threads)))
 RUNTIME(cudaFuncSetAttribute, 9000, (const void* f, cudaFuncAttribute which, int value),
         (f, which, value), 0)
 
@@ -221,6 +305,8 @@ RUNTIME(cudaEventCreateWithFlags, 3020, (cudaEvent_t* out, unsigned flags), (out
 RUNTIME(cudaEventDestroy, 3020, (cudaEvent_t event), (event), 0)
 RUNTIME(cudaEventRecord, 3020, (cudaEvent_t event, cudaStream_t stream), (event, stream),
         RecordEvent(event, stream))
+RUNTIME(cudaEventRecordWithFlags, 11010, (cudaEvent_t event, cudaStream_t stream, unsigned flags),
+        (event, stream, flags), RecordEvent(event, stream))
 RUNTIME(cudaEventSynchronize, 3020, (cudaEvent_t event), (event), SyncEvent(event, true))
 RUNTIME(cudaEventQuery, 3020, (cudaEvent_t event), (event), SyncEvent(event, false))
 RUNTIME(cudaEventElapsedTime, 12080, (float* ms, cudaEvent_t start, cudaEvent_t end),
@@ -239,6 +325,16 @@ RUNTIME(cudaGraphAddKernelNode, 10000,
         (node, graph, after, count, k),
         AddNode(node, graph,
                 KernelWork(FunctionOf(k->func), k->gridDim, k->blockDim, k->sharedMemBytes)))
+RUNTIME(cudaGraphAddMemcpyNode1D, 11010,
+        (cudaGraphNode_t* node, cudaGraph_t graph, const cudaGraphNode_t* after, size_t count,
+         void* to, const void* from, size_t bytes, cudaMemcpyKind kind),
+        (node, graph, after, count, to, from, bytes, kind),
+        AddNode(node, graph, CopyWork(to, from, bytes, true)))
+RUNTIME(cudaGraphAddMemsetNode, 10000,
+        (cudaGraphNode_t* node, cudaGraph_t graph, const cudaGraphNode_t* after, size_t count,
+         const cudaMemsetParams* m),
+        (node, graph, after, count, m),
+        AddNode(node, graph, MemsetWork(m->dst, m->value, m->elementSize, m->width, true)))
 RUNTIME(cudaGraphInstantiate, 12000,
         (cudaGraphExec_t* out, cudaGraph_t graph, unsigned long long flags), (out, graph, flags),
         Instantiate(out, graph))

@@ -1,6 +1,8 @@
 #include "tests/sim/streams.h"
 
 #include <algorithm>
+#include <bit>
+#include <cstring>
 #include <deque>
 #include <map>
 #include <mutex>
@@ -154,15 +156,40 @@ int Launch(CUfunction function, dim3 grid, dim3 block, unsigned shared_bytes, CU
   return Submit(stream, KernelWork(function, grid, block, shared_bytes));
 }
 
-int Copy(void* to, const void* from, size_t bytes, CUstream stream, bool async) {
+int Copy(void* to, const void* from, size_t bytes, CUstream stream, bool async,
+         std::function<void()> apply) {
   if (bytes == 0) return CUDA_SUCCESS;
-  if (to == nullptr || from == nullptr) return CUDA_ERROR_INVALID_VALUE;
-  const int result = Submit(stream, CopyWork(to, from, bytes, async));
+  if (to == nullptr || from == nullptr || !Fits(to, bytes) || !Fits(from, bytes))
+    return CUDA_ERROR_INVALID_VALUE;
+  Work work = CopyWork(to, from, bytes, async);
+  if (apply) work.apply = std::move(apply);
+  const int result = Submit(stream, work);
   const bool pageable = RegionOf(to).address == nullptr || RegionOf(from).address == nullptr;
   if ((!async || pageable) && !IsCapturing(stream)) {
     SleepUntil(Locked([&] { return Resolve(stream).idle_ns; }));
   }
   return result;
+}
+
+int CopyRows(const CUDA_MEMCPY2D& rows, CUstream stream, bool async) {
+  const auto address = [](CUmemorytype type, const void* host, CUdeviceptr device) {
+    return const_cast<char*>(type == CU_MEMORYTYPE_HOST ? static_cast<const char*>(host)
+                                                        : std::bit_cast<char*>(device));
+  };
+  char* to = address(rows.dstMemoryType, rows.dstHost, rows.dstDevice);
+  const char* from = address(rows.srcMemoryType, rows.srcHost, rows.srcDevice);
+  return Copy(to, from, rows.WidthInBytes * rows.Height, stream, async, [=] {
+    for (size_t row = 0; row < rows.Height; ++row) {
+      std::memmove(to + row * rows.dstPitch, from + row * rows.srcPitch, rows.WidthInBytes);
+    }
+  });
+}
+
+int Fill(void* to, uint32_t value, size_t element_bytes, size_t count, CUstream stream,
+         bool async) {
+  if (count == 0) return CUDA_SUCCESS;
+  if (to == nullptr || !Fits(to, element_bytes * count)) return CUDA_ERROR_INVALID_VALUE;
+  return Submit(stream, MemsetWork(to, value, element_bytes, count, async));
 }
 
 int Prefetch(const void* address, bool to_device, CUstream stream) {

@@ -17,7 +17,11 @@ uint32_t StreamId(CUstream stream);
 int Submit(CUstream stream, const Work& work);
 
 int Launch(CUfunction function, dim3 grid, dim3 block, unsigned shared_bytes, CUstream stream);
-int Copy(void* to, const void* from, size_t bytes, CUstream stream, bool async);
+// `apply`, if set, moves the bytes in place of a plain copy.
+int Copy(void* to, const void* from, size_t bytes, CUstream stream, bool async,
+         std::function<void()> apply = nullptr);
+int CopyRows(const CUDA_MEMCPY2D& rows, CUstream stream, bool async);
+int Fill(void* to, uint32_t value, size_t element_bytes, size_t count, CUstream stream, bool async);
 int Prefetch(const void* address, bool to_device, CUstream stream);
 
 // With `wait` false they only ask. Both leave a synchronisation record.

@@ -1,6 +1,7 @@
 add_executable(unit_tests
   buffers_test.cc
   clocks_test.cc
+  launch_audit_test.cc
   nsys_test.cc
   reader_test.cc
   reports_test.cc
@@ -10,4 +11,4 @@ add_executable(unit_tests
 target_compile_options(unit_tests PRIVATE -O1)
 target_link_libraries(unit_tests PRIVATE
   prof_analyzer prof_recorder prof_test_support GTest::gmock GTest::gtest_main)
-gtest_discover_tests(unit_tests DISCOVERY_TIMEOUT 60 PROPERTIES LABELS unit)
+gtest_discover_tests(unit_tests DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 PROPERTIES LABELS unit)

@@ -10,26 +10,26 @@ namespace prof {
 namespace {
 
 TEST(BufferPool, KeepsTheReserveThatItIsAskedToLeave) {
-  const auto pool = BufferPool::Create(4 * kBufferBytes, [] {});
-  EXPECT_NE(pool->Acquire(2), nullptr);
-  EXPECT_NE(pool->Acquire(2), nullptr);
-  EXPECT_EQ(pool->Acquire(2), nullptr);
-  EXPECT_NE(pool->Acquire(0), nullptr);
+  BufferPool pool(4 * kBufferBytes, [] {});
+  EXPECT_NE(pool.Acquire(2), nullptr);
+  EXPECT_NE(pool.Acquire(2), nullptr);
+  EXPECT_EQ(pool.Acquire(2), nullptr);
+  EXPECT_NE(pool.Acquire(0), nullptr);
 }
 
 TEST(BufferPool, NeverLendsABufferTwiceOrDirty) {
-  const auto pool = BufferPool::Create(3 * kBufferBytes, [] {});
+  BufferPool pool(3 * kBufferBytes, [] {});
   std::atomic<int> faults = 0;
   std::vector<std::jthread> threads;
   for (int id = 1; id <= 4; ++id) {
     threads.emplace_back([&, mark = static_cast<std::byte>(id)] {
       for (int i = 0; i < 100'000; ++i) {
-        Buffer* buffer = pool->Acquire(0);
+        Buffer* buffer = pool.Acquire(0);
         if (buffer == nullptr) continue;
         if (std::exchange(buffer->data[0], mark) != std::byte{0}) ++faults;
         if (i % 64 == 0) std::this_thread::yield();
         if (buffer->data[0] != mark) ++faults;
-        pool->Release(buffer, 1);
+        pool.Release(buffer, 1);
       }
     });
   }
@@ -39,8 +39,8 @@ TEST(BufferPool, NeverLendsABufferTwiceOrDirty) {
 
 TEST(BufferChain, DeliversEveryEntryInOrderToAConcurrentReader) {
   constexpr uint64_t kEntries = 500'000;
-  const auto pool = BufferPool::Create(8 * kBufferBytes, [] {});
-  BufferChain chain(*pool);
+  BufferPool pool(8 * kBufferBytes, [] {});
+  BufferChain chain(pool);
   const std::jthread writer([&] {
     for (uint64_t i = 0; i < kEntries; ++i) {
       std::byte* out = nullptr;
@@ -62,8 +62,8 @@ TEST(BufferChain, DeliversEveryEntryInOrderToAConcurrentReader) {
 }
 
 TEST(BufferChain, HonoursSpareRoomWhenThePoolIsEmpty) {
-  const auto pool = BufferPool::Create(kBufferBytes, [] {});
-  BufferChain chain(*pool);
+  BufferPool pool(kBufferBytes, [] {});
+  BufferChain chain(pool);
   while (chain.Reserve(64, /*spare=*/16) != nullptr) chain.Commit(64);
   EXPECT_NE(chain.Reserve(16, 0), nullptr);
 }

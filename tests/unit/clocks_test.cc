@@ -27,6 +27,15 @@ TEST(ClockMap, PlacesTimesFromBothSidesOfAStep) {
   }
 }
 
+TEST(ClockMap, DistrustsTimesFarFromAnyObservation) {
+  ClockMap clocks;
+  clocks.Observe(kSecond, kEpoch, kSecond);
+  EXPECT_TRUE(clocks.IsPlausible(kSecond - 5, kSecond));
+  EXPECT_FALSE(clocks.IsPlausible(clocks.ToTrace(1), kSecond));
+  EXPECT_FALSE(clocks.IsPlausible(kSecond, clocks.ToTrace(2 * kEpoch)));
+  EXPECT_FALSE(clocks.IsPlausible(kSecond, kSecond - 5));
+}
+
 TEST(CorrelationIds, CarryOverTheWrapInAnyOrder) {
   CorrelationIds ids;
   EXPECT_EQ(ids.Widen(0xFFFFFFF0), 0xFFFFFFF0);

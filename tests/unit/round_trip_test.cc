@@ -4,6 +4,7 @@
 #include <map>
 #include <random>
 
+#include "libprof/record/callback_sink.h"
 #include "libprof/record/chunk_writer.h"
 #include "tools/import/importer.h"
 
@@ -21,10 +22,10 @@ ByKind WriteRandomEvents(uint32_t seed, std::string& file) {
     return random() % 3 == 0 ? 0 : random() >> (64 - 1 - random() % bits);
   };
   Logbook logbook(CLOCK_MONOTONIC);
-  ChunkWriter writer(logbook, [&](std::string_view frame) {
-    file += frame;
-    return std::nullopt;
-  });
+  ChunkWriter writer(logbook, std::make_shared<CallbackSink>([&](std::string_view frame) {
+                       file += frame;
+                       return true;
+                     }));
   ByKind written;
   for (uint64_t left = random() % 40'000; left > 0; --left) {
     const auto kind = static_cast<wire::EventKind>(1 + random() % 10);

@@ -1,11 +1,11 @@
 #include "tests/unit/trace_builder.h"
 
 #include <google/protobuf/text_format.h>
-#include <zstd.h>
 
 #include <stdexcept>
 
 #include "absl/strings/str_split.h"
+#include "tests/support/frame_bytes.h"
 #include "tools/analysis/report.h"
 #include "tools/export/record_lines.h"
 #include "tools/import/importer.h"
@@ -18,17 +18,7 @@ std::string Frame(const std::string& chunk_text) {
   const std::string text = "chunks { format_version: 1 min_reader_version: 1 " + chunk_text + "}";
   if (!google::protobuf::TextFormat::ParseFromString(text, &trace))
     throw std::invalid_argument(text);
-  const std::string message = trace.SerializeAsString();
-  std::string frame(ZSTD_compressBound(message.size()), '\0');
-  const std::unique_ptr<ZSTD_CCtx, decltype(&ZSTD_freeCCtx)> zstd(ZSTD_createCCtx(), ZSTD_freeCCtx);
-  ZSTD_CCtx_setParameter(zstd.get(), ZSTD_c_checksumFlag, 1);
-  frame.resize(
-      ZSTD_compress2(zstd.get(), frame.data(), frame.size(), message.data(), message.size()));
-
-  // As docs/format.md gives it.
-  std::string header("\x5B\x2A\x4D\x18\x0C\0\0\0libprof\0", 16);
-  for (int shift = 0; shift < 32; shift += 8) header += static_cast<char>(frame.size() >> shift);
-  return header + frame;
+  return FrameBytes(trace.SerializeAsString());
 }
 
 Loaded LoadTrace(const std::string& bytes) {

@@ -60,10 +60,17 @@ void Durations::Merge(const Durations& other) {
   Append(values_ns_, other.values_ns_);
 }
 
+Cell Durations::MeanNs() const {
+  if (values_ns_.empty()) return {};
+  return static_cast<double>(total_ns_) / static_cast<double>(values_ns_.size());
+}
+
+Cell Durations::MedianNs() { return values_ns_.empty() ? Cell() : Cell(Median(values_ns_)); }
+
 Row Durations::Cells(double all_rows_ns) {
   if (values_ns_.empty()) return {count_, {}, {}, {}, {}, {}, {}, {}};
   const auto total = static_cast<double>(total_ns_);
-  const double mean = total / static_cast<double>(values_ns_.size());
+  const double mean = std::get<double>(MeanNs());
   const auto [min, max] = std::ranges::minmax(values_ns_);
   const double deviation = SampleDeviation(values_ns_, mean);
   const Cell percent = all_rows_ns > 0 ? Cell(100 * total / all_rows_ns) : Cell();

@@ -29,6 +29,10 @@ class Durations {
   // Unknown unless every event had a size.
   Cell bytes() const { return sized_ == count_ ? Cell(bytes_) : Cell(); }
 
+  // Both are unknown if no event had a time.
+  Cell MeanNs() const;
+  Cell MedianNs();
+
   // The cells of Columns(). Times are unknown if no event had one.
   Row Cells(double all_rows_ns);
 

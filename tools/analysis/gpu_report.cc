@@ -10,11 +10,6 @@ namespace {
 
 using Intervals = std::vector<std::pair<int64_t, int64_t>>;
 
-bool IsGpuWork(v1::EventKind kind) {
-  return kind == v1::EVENT_KIND_KERNEL || kind == v1::EVENT_KIND_MEMCPY ||
-         kind == v1::EVENT_KIND_MEMSET || kind == v1::EVENT_KIND_GRAPH;
-}
-
 struct Use {
   int64_t busy_ns = 0;
   int64_t span_ns = 0;
@@ -31,17 +26,21 @@ Use Measure(Intervals& intervals) {
   return {busy_ns, covered_ns - intervals.front().first};
 }
 
-// The part of the span between the end of one window and the start of the next.
+// The part of the span that lies in a pause, or between the end of one window and the next.
 int64_t UnrecordedNs(const Process& process, int64_t first_ns, int64_t last_ns) {
+  const auto overlap = [&](int64_t from_ns, int64_t to_ns) {
+    return std::max<int64_t>(
+        0, std::clamp(to_ns, first_ns, last_ns) - std::clamp(from_ns, first_ns, last_ns));
+  };
   int64_t total_ns = 0;
   std::optional<int64_t> closed_ns;
   for (const auto& [key, interval] : process.intervals) {
+    const int64_t end_ns = interval.has_end_ns() ? interval.end_ns() : INT64_MAX;
+    if (interval.kind() == v1::INTERVAL_KIND_PAUSE)
+      total_ns += overlap(interval.start_ns(), end_ns);
     if (interval.kind() != v1::INTERVAL_KIND_WINDOW) continue;
-    if (closed_ns) {
-      total_ns += std::max<int64_t>(0, std::clamp(interval.start_ns(), first_ns, last_ns) -
-                                           std::clamp(*closed_ns, first_ns, last_ns));
-    }
-    closed_ns = interval.has_end_ns() ? std::optional(interval.end_ns()) : std::nullopt;
+    if (closed_ns) total_ns += overlap(*closed_ns, interval.start_ns());
+    closed_ns = end_ns;
   }
   return total_ns;
 }
@@ -88,13 +87,15 @@ class GpuReport : public Report {
     const int64_t recorded_ns =
         std::max(busy_ns, span_ns - UnrecordedNs(process, first_ns, first_ns + span_ns));
     const auto known = device ? process.devices.find(*device) : process.devices.end();
+    // Work whose records were lost would pass for idle time.
+    const bool knows_idle = process.launches_without_records == 0;
     return {process.identity.has_pid() ? Cell(int64_t{process.identity.pid()}) : Cell(),
             device ? Cell(int64_t{*device}) : Cell(),
             known == process.devices.end() ? Cell() : TextOrUnknown(known->second.name()),
             busy_ns,
             span_ns,
-            recorded_ns - busy_ns,
-            recorded_ns > 0
+            knows_idle ? Cell(recorded_ns - busy_ns) : Cell(),
+            knows_idle && recorded_ns > 0
                 ? Cell(100 * static_cast<double>(busy_ns) / static_cast<double>(recorded_ns))
                 : Cell(),
             static_cast<int64_t>(intervals.size()),

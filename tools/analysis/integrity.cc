@@ -81,9 +81,16 @@ std::vector<std::string> Problems(const Process& process) {
         "cut short");
   }
   if (process.missing_chunks > 0)
-    problems.push_back(Counted(process.missing_chunks, "chunk") + " missing");
+    problems.push_back(
+        Counted(process.missing_chunks, "chunk") + " missing" +
+        (process.missing_events == 0 ? "" : ", with " + Counted(process.missing_events, "event")));
   if (!process.first_error.empty()) problems.push_back(process.first_error);
   AddLosses(process, problems);
+  if (const uint64_t count = process.launches_without_records; count != 0) {
+    problems.push_back(FormatCount(count) + (count == 1 ? " launch has" : " launches have") +
+                       " no GPU record, so the GPU was busier than shown; this is known on WSL2, "
+                       "where --mode api still gives launches and copies");
+  }
   if (const auto unknown = process.event_counts.find(v1::EVENT_KIND_UNKNOWN);
       unknown != process.event_counts.end()) {
     problems.push_back(Counted(unknown->second, "event") +
@@ -114,20 +121,42 @@ std::vector<std::string> Problems(const Recording& recording) {
   return problems;
 }
 
+std::vector<std::string> Limits(const Process& process) {
+  std::vector<std::string> limits;
+  if (process.setup.mode() == v1::MODE_API) {
+    limits.push_back("recorded in API-only mode, so GPU times are unknown: " +
+                     process.setup.mode_reason());
+  }
+  if (process.earlier_events != 0) {
+    limits.push_back("this is the later part of a rolling trace, without its first " +
+                     Counted(process.earlier_events, "event"));
+  }
+  if (process.continued)
+    limits.emplace_back("the trace was rotated here, and goes on in another file");
+  return limits;
+}
+
 std::vector<std::string> Warnings(const Recording& recording) {
   std::vector<std::string> warnings;
   for (const std::string& problem : Problems(recording))
     warnings.push_back("incomplete data: " + problem);
+  for (const Process& process : recording.processes) {
+    for (const std::string& limit : Limits(process))
+      warnings.push_back(NameOf(process) + ": " + limit);
+  }
+  for (const std::string& note : recording.notes) warnings.push_back(note);
   if (IsSimulated(recording)) {
     warnings.emplace_back("recorded on the Simulated GPU: its times are not measurements");
   }
   return warnings;
 }
 
+bool IsSimulated(const v1::Device& device) { return device.name() == "Simulated GPU"; }
+
 bool IsSimulated(const Recording& recording) {
   return std::ranges::any_of(recording.processes, [](const Process& process) {
-    return std::ranges::any_of(
-        process.devices, [](const auto& entry) { return entry.second.name() == "Simulated GPU"; });
+    return std::ranges::any_of(process.devices,
+                               [](const auto& entry) { return IsSimulated(entry.second); });
   });
 }
 

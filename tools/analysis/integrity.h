@@ -20,9 +20,13 @@ uint64_t UntimedRecords(const Process& process);
 std::vector<std::string> Problems(const Process& process);
 std::vector<std::string> Problems(const Recording& recording);
 
-// Problems(), and the other things that every report opens with.
+// What the trace leaves out on purpose.
+std::vector<std::string> Limits(const Process& process);
+
+// Problems(), Limits() and the other things that every report opens with.
 std::vector<std::string> Warnings(const Recording& recording);
 
+bool IsSimulated(const v1::Device& device);
 bool IsSimulated(const Recording& recording);
 
 // "train (pid 12)".

@@ -1,5 +1,6 @@
 // The reports that give statistics for each name of one kind of event.
 #include <map>
+#include <optional>
 
 #include "tools/analysis/durations.h"
 #include "tools/analysis/report.h"
@@ -17,6 +18,8 @@ struct Grouping {
   // Runs once for each key. Keys with the same name are one row.
   std::string (*name)(const std::string& key) = [](const std::string& text) { return text; };
   bool with_bytes = false;
+  // What stands in for `kind` in API-only mode, with no times.
+  std::optional<v1::EventKind> request_kind;
 };
 
 class Summary : public Report {
@@ -24,7 +27,7 @@ class Summary : public Report {
   explicit Summary(Grouping grouping) : grouping_(std::move(grouping)) {}
 
   void Add(const Batch& batch) override {
-    if (batch.kind != grouping_.kind) return;
+    if (batch.kind != grouping_.kind && batch.kind != grouping_.request_kind) return;
     std::vector<Durations*> groups;
     groups.reserve(batch.shapes.size());
     for (const v1::Shape& shape : batch.shapes)
@@ -68,6 +71,14 @@ std::unique_ptr<Report> MakeKernelsReport(const ReportOptions& /*options*/) {
                                             .name = Demangle});
 }
 
+std::unique_ptr<Report> MakeGraphsReport(const ReportOptions& /*options*/) {
+  return std::make_unique<Summary>(Grouping{.kind = v1::EVENT_KIND_GRAPH,
+                                            .column = {"name", "Graph"},
+                                            .key = [](const Batch&, const v1::Shape& shape) {
+                                              return "graph " + std::to_string(shape.graph_id());
+                                            }});
+}
+
 std::unique_ptr<Report> MakeApiReport(const ReportOptions& /*options*/) {
   return std::make_unique<Summary>(Grouping{
       .kind = v1::EVENT_KIND_API,
@@ -81,7 +92,8 @@ std::unique_ptr<Report> MakeMemcpyReport(const ReportOptions& /*options*/) {
       Grouping{.kind = v1::EVENT_KIND_MEMCPY,
                .column = {"name", "Direction"},
                .key = [](const Batch&, const v1::Shape& shape) { return Label(shape.direction()); },
-               .with_bytes = true});
+               .with_bytes = true,
+               .request_kind = v1::EVENT_KIND_MEMCPY_REQUEST});
 }
 
 std::unique_ptr<Report> MakeMemsetReport(const ReportOptions& /*options*/) {
@@ -89,7 +101,8 @@ std::unique_ptr<Report> MakeMemsetReport(const ReportOptions& /*options*/) {
       Grouping{.kind = v1::EVENT_KIND_MEMSET,
                .column = {"name", "Memory"},
                .key = [](const Batch&, const v1::Shape& shape) { return Label(shape.memory()); },
-               .with_bytes = true});
+               .with_bytes = true,
+               .request_kind = v1::EVENT_KIND_MEMSET_REQUEST});
 }
 
 }  // namespace prof

@@ -51,6 +51,9 @@ struct Command {
 // Parses `words`, which lack the program's name, and runs the command that they choose.
 int Dispatch(const std::vector<Command>& commands, std::vector<std::string> words);
 
+Command CollectCommand();
+Command CtlCommand();
+Command DoctorCommand();
 Command DumpCommand();
 Command InfoCommand();
 Command RunCommand();

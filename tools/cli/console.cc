@@ -15,7 +15,7 @@
 namespace prof {
 namespace {
 
-constexpr size_t kLeastWidth = 40;
+constexpr size_t kLeastWidth = 48;
 
 }  // namespace
 

@@ -1,5 +1,5 @@
-#include "tools/analysis/integrity.h"
 #include "tools/cli/console.h"
+#include "tools/cli/inputs.h"
 #include "tools/export/record_lines.h"
 #include "tools/import/load.h"
 
@@ -8,9 +8,8 @@ namespace {
 
 int Dump(const Arguments& arguments) {
   // Read twice, so that warnings and descriptions come before the events without holding them.
-  const absl::StatusOr<Recording> recording = Load(arguments.operands, [](const Batch&) {});
+  const absl::StatusOr<Recording> recording = LoadAndWarn(arguments.operands, [](const Batch&) {});
   if (!recording.ok()) return Fail(recording.status());
-  for (const std::string& warning : Warnings(*recording)) Warn(warning);
 
   const Style style = StyleOf(arguments);
   int status = Print(DescriptionLines(*recording, style));

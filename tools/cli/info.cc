@@ -1,15 +1,13 @@
-#include "tools/analysis/integrity.h"
 #include "tools/cli/console.h"
+#include "tools/cli/inputs.h"
 #include "tools/export/overview.h"
-#include "tools/import/load.h"
 
 namespace prof {
 namespace {
 
 int Info(const Arguments& arguments) {
-  const absl::StatusOr<Recording> recording = Load(arguments.operands, [](const Batch&) {});
+  const absl::StatusOr<Recording> recording = LoadAndWarn(arguments.operands, [](const Batch&) {});
   if (!recording.ok()) return Fail(recording.status());
-  for (const std::string& warning : Warnings(*recording)) Warn(warning);
   return Print(Overview(*recording, StyleOf(arguments)));
 }
 

@@ -1,6 +1,8 @@
 #include <cstdlib>
+#include <filesystem>
 
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
 #include "proto/options.h"
 #include "tools/cli/console.h"
 #include "tools/cli/stats.h"
@@ -18,7 +20,8 @@ absl::Status ReadOptions(const Arguments& arguments, Options& options, Variables
   for (const OptionSpec& spec : OptionSpecs()) {
     const std::string name(spec.name);
     const std::string variable = VariableName(name);
-    const std::optional<std::string> flag = arguments.Value(name);
+    std::optional<std::string> flag = arguments.Value(name);
+    if (flag && name == "capture-range") flag = absl::StrJoin(arguments.List(name), ",");
     const char* inherited = std::getenv(variable.c_str());
     if (!flag && (inherited == nullptr || *inherited == '\0')) continue;
     if (const auto problem = ApplyOption(spec, flag ? *flag : inherited, options)) {
@@ -27,15 +30,30 @@ absl::Status ReadOptions(const Arguments& arguments, Options& options, Variables
     }
     if (flag) variables[variable] = *flag;
   }
+  if (const auto conflict = FindConflict(options)) return absl::InvalidArgumentError(*conflict);
+  // A program that links libprof is asked too.
+  if (!options.autostart) variables[VariableName("autostart")] = "1";
+  std::error_code ignored;
+  const std::string socket = std::filesystem::absolute(options.collector, ignored).string();
+  if (!options.collector.empty() && !ApplyOption(*FindOption("collector"), socket, options)) {
+    variables[VariableName("collector")] = socket;
+  }
   return absl::OkStatus();
 }
 
-void ReportTraces(const RunPlan& plan, bool stats) {
+void ReportTraces(const RunPlan& plan, const Options& options) {
+  if (!options.collector.empty()) return;
   const std::vector<std::string> traces = plan.Traces();
   if (traces.empty()) {
-    Say("no trace was written: no process was seen to start CUDA or call NVTX");
+    Say(options.flight_recorder_bytes != 0 ? "no trace was written: no snapshot was asked for"
+        : options.autostart == false
+            ? "no trace was written: recording was never started"
+            : "no trace was written; a process gets one when it starts CUDA or calls NVTX");
     return;
   }
+  // Only now, so that a run that fails to record does not cost the last one.
+  if (options.force_overwrite) plan.RemoveEarlierTraces();
+  const bool stats = options.stats;
   const std::string what = traces.size() == 1 ? traces[0] : Counted(traces.size(), "trace");
   Say(absl::StrCat("wrote ", what, stats ? "" : "; read with `prof stats " + plan.name() + "`"));
   if (stats) PrintStats({.operands = traces});
@@ -52,14 +70,12 @@ int Run(const Arguments& arguments) {
   for (const std::string& warning : plan->warnings()) Warn(warning);
   for (const auto& [name, value] : plan->variables()) variables[name] = value;
 
-  const absl::StatusOr<int> status = RunChild(arguments.operands, variables, [&] {
-    if (options.force_overwrite) plan->RemoveEarlierTraces();
-  });
+  const absl::StatusOr<int> status = RunChild(arguments.operands, variables);
   if (!status.ok()) {
     return Fail(absl::IsNotFound(status.status()) ? kExitNoSuchCommand : kExitCannotExecute,
                 std::string(status.status().message()));
   }
-  ReportTraces(*plan, options.stats);
+  ReportTraces(*plan, options);
   return PassOn(*status);
 }
 

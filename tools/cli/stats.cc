@@ -8,7 +8,7 @@
 #include "tools/analysis/integrity.h"
 #include "tools/analysis/report.h"
 #include "tools/cli/console.h"
-#include "tools/import/load.h"
+#include "tools/cli/inputs.h"
 #include "tools/table/text_table.h"
 
 namespace prof {
@@ -36,8 +36,14 @@ absl::StatusOr<std::vector<const ReportSpec*>> Choose(const std::vector<std::str
   return chosen;
 }
 
-// Takes the empty tables out, and returns a line that names them.
-std::string FoldEmptyTables(std::vector<Table>& tables, size_t width) {
+bool LacksGpuRecords(const Recording& recording) {
+  return std::ranges::any_of(recording.processes, [](const Process& process) {
+    return process.setup.mode() == v1::MODE_API || process.launches_without_records != 0;
+  });
+}
+
+// Takes the empty tables out, and returns lines that say why they are.
+std::string FoldEmptyTables(std::vector<Table>& tables, const Recording& recording, size_t width) {
   std::vector<std::string> names;
   std::erase_if(tables, [&](const Table& table) {
     if (table.rows.empty()) names.push_back(table.name);
@@ -45,7 +51,12 @@ std::string FoldEmptyTables(std::vector<Table>& tables, size_t width) {
   });
   if (names.empty()) return "";
   return (tables.empty() ? "" : "\n") +
-         Wrap(absl::StrCat("Nothing recorded for: ", absl::StrJoin(names, ", "), "."), width);
+         Wrap(absl::StrCat(
+                  "Nothing recorded for: ", absl::StrJoin(names, ", "), ".",
+                  LacksGpuRecords(recording)
+                      ? " GPU records are missing, so this does not mean that the GPU was idle."
+                      : ""),
+              width);
 }
 
 }  // namespace
@@ -58,11 +69,11 @@ int PrintStats(const Arguments& arguments) {
   for (const ReportSpec* spec : *specs) {
     reports.push_back(spec->make({.exact_names = arguments.IsOn("exact-names")}));
   }
-  const absl::StatusOr<Recording> recording = Load(arguments.operands, [&](const Batch& batch) {
-    for (const auto& report : reports) report->Add(batch);
-  });
+  const absl::StatusOr<Recording> recording =
+      LoadAndWarn(arguments.operands, [&](const Batch& batch) {
+        for (const auto& report : reports) report->Add(batch);
+      });
   if (!recording.ok()) return Fail(recording.status());
-  for (const std::string& warning : Warnings(*recording)) Warn(warning);
 
   std::vector<Table> tables;
   for (size_t i = 0; i < reports.size(); ++i) {
@@ -72,8 +83,16 @@ int PrintStats(const Arguments& arguments) {
                                IsSimulated(*recording) ? ", on the Simulated GPU" : "");
   }
   const Style style = StyleOf(arguments);
-  const bool overview = wanted.empty() && style.format == Format::kTable;
-  const std::string footer = overview ? FoldEmptyTables(tables, style.width) : "";
+  std::string footer;
+  if (style.format == Format::kTable) {
+    // Beside `kernels`, it would double the overview's length.
+    if (wanted.empty() && !LacksGpuRecords(*recording)) {
+      std::erase_if(tables, [](const Table& table) {
+        return table.name == "launches" || (table.name == "graphs" && table.rows.empty());
+      });
+    }
+    footer = FoldEmptyTables(tables, *recording, style.width);
+  }
   return Print(Render(tables, style) + footer);
 }
 

@@ -70,6 +70,9 @@ Json AsJson(const Recording& recording) {
     entry.update(FieldsOf(process.setup));
     entry.update(Verdict(Totals({&process, 1}), Problems(process)));
     entry["ended_cleanly"] = process.ended;
+    entry["earlier_events"] = process.earlier_events;
+    entry["missing_events"] = process.missing_events;
+    entry["launches_without_records"] = process.launches_without_records;
     entry["notes"] = TextArray(process.setup.notes());
     entry["devices"] = Json::array();
     for (const auto& [id, device] : process.devices) entry["devices"].push_back(FieldsOf(device));

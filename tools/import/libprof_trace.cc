@@ -1,7 +1,7 @@
 // Imports libprof's own traces.
 #include <algorithm>
 
-#include "absl/container/btree_set.h"
+#include "absl/container/btree_map.h"
 #include "proto/framing.h"
 #include "tools/import/chunk_decoder.h"
 #include "tools/import/frame_reader.h"
@@ -29,7 +29,8 @@ void SetState(const v1::Chunk& chunk, Process& process) {
   process.identity = chunk.process();
   process.setup = chunk.setup();
   process.first_error = chunk.first_error();
-  process.ended = chunk.last();
+  process.ended = chunk.last() || chunk.continued();
+  process.continued = chunk.continued();
   process.losses.clear();
   for (const v1::Loss& loss : chunk.losses()) {
     process.losses[{loss.kind(), loss.cause()}] += loss.count();
@@ -74,8 +75,7 @@ class LibprofImporter : public Importer {
 
   void Finish() override {
     for (auto& [id, stream] : streams_) {
-      recording_.processes[stream.process].missing_chunks =
-          *stream.sequences.rbegin() - (stream.sequences.size() - 1);
+      CountAbsent(stream, recording_.processes[stream.process]);
       stream.open_ranges.Flush(stream.process, consume_);
     }
   }
@@ -84,9 +84,27 @@ class LibprofImporter : public Importer {
   // The chunks of one process, from any number of files.
   struct Stream {
     size_t process = 0;
-    absl::btree_set<uint64_t> sequences;
+    bool rolling = false;
+    // By sequence number: the events before each chunk, and in it.
+    absl::btree_map<uint64_t, std::pair<uint64_t, uint64_t>> chunks;
     OpenRanges open_ranges;
   };
+
+  static void CountAbsent(const Stream& stream, Process& process) {
+    uint64_t next_sequence = 0;
+    uint64_t next_event = 0;
+    if (stream.rolling) {
+      next_sequence = stream.chunks.begin()->first;
+      next_event = process.earlier_events = stream.chunks.begin()->second.first;
+    }
+    for (const auto& [sequence, events] : stream.chunks) {
+      process.missing_chunks += sequence - next_sequence;
+      if (sequence != next_sequence)
+        process.missing_events += events.first - std::min(events.first, next_event);
+      next_sequence = sequence + 1;
+      next_event = events.first + events.second;
+    }
+  }
 
   void Add(DecodedChunk& chunk) {
     const auto [entry, added] = streams_.try_emplace(chunk.header.process().id());
@@ -96,10 +114,13 @@ class LibprofImporter : public Importer {
       recording_.processes.emplace_back();
     }
     // A copy of a chunk must not count twice.
-    if (!stream.sequences.insert(chunk.header.sequence()).second) return;
+    const auto [counts, is_new] =
+        stream.chunks.try_emplace(chunk.header.sequence(), chunk.header.events_before(), 0);
+    if (!is_new) return;
+    stream.rolling |= chunk.header.rolling();
     Process& process = recording_.processes[stream.process];
     MergeFacts(chunk.header, process);
-    if (chunk.header.sequence() == *stream.sequences.rbegin()) SetState(chunk.header, process);
+    if (chunk.header.sequence() == stream.chunks.rbegin()->first) SetState(chunk.header, process);
 
     for (Batch& batch : chunk.batches) {
       batch.process = stream.process;
@@ -107,6 +128,7 @@ class LibprofImporter : public Importer {
       if (batch.kind == v1::EVENT_KIND_OPEN_RANGE) {
         stream.open_ranges.AddOpen(batch);
       } else {
+        counts->second.second += batch.size();
         consume_(batch);
       }
     }

@@ -55,11 +55,30 @@ class Loader {
   absl::Status ReadInput(const std::string& input) {
     std::error_code error;
     const fs::file_status status = fs::status(input, error);
-    if (fs::is_directory(status)) return ReadFolder(input);
+    const std::vector<std::string> in_folder =
+        fs::is_directory(status) ? FilesIn(input) : std::vector<std::string>();
+    if (!in_folder.empty()) return ReadFound(in_folder);
     // `prof run ./app` names its traces after the program, which is then there too.
     if (fs::exists(status) && Recognize(input) != nullptr) return ReadFile(input);
-    const std::vector<std::string> run = LatestRun(TracesNamed(input));
-    return run.empty() ? ReadFile(input) : ReadFound(run);
+
+    const bool suffixed = input.ends_with(kTraceSuffix) && !fs::exists(status);
+    const std::vector<NamedTrace> named =
+        TracesNamed(input.substr(0, input.size() - (suffixed ? kTraceSuffix.size() : 0)));
+    if (named.empty()) {
+      return fs::is_directory(status) ? absl::NotFoundError(input + ": no traces in this folder")
+                                      : ReadFile(input);
+    }
+    const std::vector<std::string> run = LatestRun(named);
+    // With a run id and no ranks, there is no doubt about which traces belong together.
+    const bool doubtful = std::ranges::any_of(named, [](const NamedTrace& trace) {
+      return trace.process.has_rank() || !trace.process.has_run_id();
+    });
+    if (doubtful && run.size() < named.size()) {
+      recording_.notes.push_back(
+          absl::StrCat("reading ", run.size(), " of the ", named.size(), " traces named ", input,
+                       ", as its latest run; give files or a folder to choose others"));
+    }
+    return ReadFound(run);
   }
 
   Recording Finish() {
@@ -93,19 +112,14 @@ class Loader {
     return absl::OkStatus();
   }
 
-  absl::Status ReadFolder(const std::string& folder) {
+  std::vector<std::string> FilesIn(const std::string& folder) const {
     std::vector<std::string> paths;
-    std::error_code error;
-    for (const fs::directory_entry& entry : fs::directory_iterator(folder, error)) {
+    for (const fs::directory_entry& entry : fs::directory_iterator(folder)) {
       const std::string path = entry.path().string();
       if (path.ends_with(kTraceSuffix) || Recognize(path) != nullptr) paths.push_back(path);
     }
-    if (paths.empty()) {
-      return absl::NotFoundError(folder + ": " +
-                                 (error ? error.message() : "no traces in this folder"));
-    }
     std::ranges::sort(paths);
-    return ReadFound(paths);
+    return paths;
   }
 
   // One rank that died before its first chunk must not hide the others.

@@ -2,6 +2,7 @@
 
 #include <fnmatch.h>
 #include <glob.h>
+#include <sys/stat.h>
 
 #include <algorithm>
 #include <set>
@@ -52,7 +53,10 @@ std::vector<NamedTrace> TracesNamed(const std::string& name) {
   for (size_t i = 0; i < matches.gl_pathc; ++i) {
     const std::string path = matches.gl_pathv[i];
     if (fnmatch(pattern.c_str(), NameOf(path).c_str(), 0) == 0) {
-      traces.push_back({path, FirstProcess(path)});
+      struct stat status {};
+      stat(path.c_str(), &status);
+      traces.push_back({path, FirstProcess(path),
+                        status.st_mtim.tv_sec * 1'000'000'000 + status.st_mtim.tv_nsec});
     }
   }
   globfree(&matches);
@@ -66,18 +70,22 @@ std::vector<std::string> LatestRun(const std::vector<NamedTrace>& traces) {
   std::ranges::stable_sort(newest_first, std::greater(),
                            [](const NamedTrace* trace) { return trace->process.start_unix_ns(); });
 
-  // Without `prof run`, each process is a run of its own.
   const auto run_of = [](const NamedTrace& trace) {
-    return trace.process.has_run_id() ? trace.process.run_id() : trace.path;
+    const v1::Process& process = trace.process;
+    return process.has_run_id() ? process.run_id() : process.has_id() ? process.id() : trace.path;
   };
   std::set<std::string> runs;
   std::set<uint32_t> ranks;
+  int64_t began_unix_ns = INT64_MAX;
   for (const NamedTrace* trace : newest_first) {
     const v1::Process& process = trace->process;
-    const bool in_job = process.has_rank() && process.has_job_id() &&
-                        process.job_id() == newest_first[0]->process.job_id();
-    const bool new_rank = in_job && ranks.insert(process.rank()).second;
-    if (runs.empty() || new_rank) runs.insert(run_of(*trace));
+    const bool new_rank = process.has_rank() && !ranks.contains(process.rank());
+    const bool bare = !process.has_run_id() && !newest_first[0]->process.has_run_id();
+    const bool overlaps = trace->modified_unix_ns >= began_unix_ns;
+    if (runs.empty() || (overlaps && (new_rank || bare))) runs.insert(run_of(*trace));
+    if (!runs.contains(run_of(*trace))) continue;
+    began_unix_ns = std::min(began_unix_ns, process.start_unix_ns());
+    if (process.has_rank()) ranks.insert(process.rank());
   }
   std::vector<std::string> paths;
   for (const NamedTrace& trace : traces) {

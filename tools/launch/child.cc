@@ -48,8 +48,7 @@ int Supervise(pid_t child, const sigset_t& signals) {
 
 }  // namespace
 
-absl::StatusOr<int> RunChild(const std::vector<std::string>& command, const Variables& variables,
-                             const std::function<void()>& on_started) {
+absl::StatusOr<int> RunChild(const std::vector<std::string>& command, const Variables& variables) {
   sigset_t signals;
   sigset_t previous_mask;
   sigemptyset(&signals);
@@ -82,7 +81,7 @@ absl::StatusOr<int> RunChild(const std::vector<std::string>& command, const Vari
     const std::string message = "cannot run " + command[0] + ": " + std::strerror(error);
     return error == ENOENT ? absl::NotFoundError(message) : absl::PermissionDeniedError(message);
   }
-  on_started();
+
   const int status = Supervise(child, signals);
   // One that came as the child ended was meant for it.
   const timespec now{};

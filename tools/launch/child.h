@@ -1,6 +1,5 @@
 #pragma once
 
-#include <functional>
 #include <map>
 #include <string>
 #include <vector>
@@ -13,10 +12,9 @@ using Variables = std::map<std::string, std::string>;
 
 // Runs `command` with `variables` added to the environment, and returns its wait status. It shares
 // our terminal and process group, and gets the signals that other processes send to us.
-// `on_started` is called once the command is running. Fails as NotFound if there is no such
+//  Fails as NotFound if there is no such
 // command, and as PermissionDenied if it cannot be run.
-absl::StatusOr<int> RunChild(const std::vector<std::string>& command, const Variables& variables,
-                             const std::function<void()>& on_started);
+absl::StatusOr<int> RunChild(const std::vector<std::string>& command, const Variables& variables);
 
 // Returns the exit status in `wait_status`, or dies of its signal.
 int PassOn(int wait_status);

@@ -16,6 +16,7 @@
 #include "proto/framing.h"
 #include "proto/options.h"
 #include "tools/import/named_runs.h"
+#include "tools/launch/installed.h"
 
 namespace prof {
 namespace {
@@ -38,6 +39,13 @@ std::string NameFor(std::string output, const std::string& program) {
   return output;
 }
 
+bool IsBeingWritten(const std::string& path) {
+  const int fd = open(path.c_str(), O_RDONLY | O_CLOEXEC);
+  const bool locked = fd >= 0 && flock(fd, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK;
+  if (fd >= 0) close(fd);
+  return locked;
+}
+
 absl::Status PrepareFolder(const std::string& name) {
   const std::string pattern = fs::path(name).parent_path().string();
   if (absl::StrReplaceAll(pattern, {{"%%", ""}}).find('%') != std::string::npos) {
@@ -47,8 +55,13 @@ absl::Status PrepareFolder(const std::string& name) {
   const std::string folder = pattern.empty() ? "." : absl::StrReplaceAll(pattern, {{"%%", "%"}});
   std::error_code error;
   fs::create_directories(folder, error);
-  if (!error && access(folder.c_str(), W_OK | X_OK) != 0)
-    error.assign(errno, std::generic_category());
+  if (!error) {
+    // Only trying tells, on a file system such as /proc.
+    std::string probe = folder + "/.prof-XXXXXX";
+    const int fd = mkstemp(probe.data());
+    if (fd < 0) error.assign(errno, std::generic_category());
+    if (fd >= 0 && close(fd) == 0) unlink(probe.c_str());
+  }
   if (!error) return absl::OkStatus();
   return absl::PermissionDeniedError(
       absl::StrCat("cannot write to ", folder, ": ", error.message()));
@@ -56,19 +69,8 @@ absl::Status PrepareFolder(const std::string& name) {
 
 }  // namespace
 
-absl::StatusOr<std::string> FindLibrary() {
-  std::error_code error;
-  const fs::path prefix = fs::read_symlink("/proc/self/exe", error).parent_path().parent_path();
-  for (const char* folder : {"lib", "lib64"}) {
-    const fs::path library = prefix / folder / "libprof.so";
-    if (fs::exists(library, error)) return library.string();
-  }
-  return absl::NotFoundError(absl::StrCat("cannot record: ", (prefix / "lib/libprof.so").string(),
-                                          " is missing; building it needs the CUDA Toolkit"));
-}
-
 absl::StatusOr<RunPlan> RunPlan::Make(const std::string& output, const std::string& program) {
-  const absl::StatusOr<std::string> library = FindLibrary();
+  const absl::StatusOr<std::string> library = FindInstalled("libprof.so");
   if (!library.ok()) return library.status();
   RunPlan plan;
   plan.name_ = NameFor(output, program);
@@ -76,7 +78,8 @@ absl::StatusOr<RunPlan> RunPlan::Make(const std::string& output, const std::stri
   for (const NamedTrace& trace : TracesNamed(plan.name_)) {
     // Someone else's file that only looks like a trace stays.
     std::error_code ignored;
-    if (trace.process.has_id() || fs::is_empty(trace.path, ignored))
+    if ((trace.process.has_id() || fs::is_empty(trace.path, ignored)) &&
+        !IsBeingWritten(trace.path))
       plan.earlier_.push_back(trace.path);
   }
 
@@ -86,7 +89,7 @@ absl::StatusOr<RunPlan> RunPlan::Make(const std::string& output, const std::stri
   const fs::path pattern = fs::path(EscapePercent(fs::current_path(ignored).string())) / plan.name_;
   plan.variables_ = {{VariableName("output"), pattern.string() + ".%p" + std::string(kTraceSuffix)},
                      {VariableName("run-id"), plan.run_id_},
-                     {VariableName("autostart"), "1"},
+
                      // These two are done here, once for all processes.
                      {VariableName("stats"), "0"},
                      {VariableName("force-overwrite"), "0"}};
@@ -105,12 +108,7 @@ absl::StatusOr<RunPlan> RunPlan::Make(const std::string& output, const std::stri
 }
 
 void RunPlan::RemoveEarlierTraces() const {
-  for (const std::string& path : earlier_) {
-    const int fd = open(path.c_str(), O_RDONLY | O_CLOEXEC);
-    if (fd < 0) continue;
-    if (flock(fd, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK) unlink(path.c_str());
-    close(fd);
-  }
+  for (const std::string& path : earlier_) unlink(path.c_str());
 }
 
 std::vector<std::string> RunPlan::Traces() const {

@@ -22,7 +22,7 @@ class RunPlan {
   // What to give `prof stats` to read this run.
   const std::string& name() const { return name_; }
 
-  // Removes the traces that had this name when the plan was made, but none still being written.
+  // Removes the traces that had this name when the plan was made, and were finished then.
   void RemoveEarlierTraces() const;
 
   // The traces of this run.
@@ -35,8 +35,5 @@ class RunPlan {
   std::vector<std::string> warnings_;
   std::vector<std::string> earlier_;
 };
-
-// The libprof.so that belongs to this prof.
-absl::StatusOr<std::string> FindLibrary();
 
 }  // namespace prof

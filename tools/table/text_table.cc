@@ -89,7 +89,7 @@ void Fit(std::vector<Laid>& columns, size_t width) {
 
 std::string TextTable(const Table& table, size_t width) {
   const std::string title = Wrap(Printable(table.title), width);
-  if (table.rows.empty()) return title + "(none)\n";
+
   std::vector<Laid> columns = ShownColumns(table);
   Fit(columns, width);
 
@@ -116,15 +116,17 @@ std::string TextTable(const Table& table, size_t width) {
 std::string Wrap(const std::string& text, size_t width, size_t indent) {
   std::string out;
   size_t used = 0;
+  bool first = true;
   for (const std::string& word : std::vector<std::string>(absl::StrSplit(text, ' '))) {
     const size_t word_width = DisplayWidth(word);
     if (used > indent && used + 1 + word_width > width) {
       out.append("\n").append(indent, ' ');
       used = indent;
-    } else if (!out.empty()) {
+    } else if (!first) {
       out += ' ';
       ++used;
     }
+    first = false;
     out += word;
     used += word_width;
   }

@@ -60,6 +60,22 @@ std::string Abbreviate(const std::string& base, std::vector<std::string> words, 
   return ElideEnd(base, width - DisplayWidth(tail)) + tail;
 }
 
+// Adds the next long word, if there is room: in "BinaryFunctor<float, MulFunctor>" it says the
+// most.
+std::vector<std::string> WithNextName(const KernelName& kernel, std::vector<std::string> words,
+                                      size_t width) {
+  constexpr size_t kLongWord = 9;
+  const auto last = std::ranges::find(kernel.words, words.back());
+  const auto next = std::find_if(last + 1, kernel.words.end(), [&](const std::string& word) {
+    return word.size() >= kLongWord && word != words.back() &&
+           kernel.brief.find(word) != std::string::npos;
+  });
+  if (next == kernel.words.end()) return words;
+  words.push_back(*next);
+  if (DisplayWidth(Abbreviate(kernel.base, words, SIZE_MAX)) > width) words.pop_back();
+  return words;
+}
+
 // Shows each member from a little before the first byte at which any two of them differ.
 void ShowDifference(std::span<const std::string> names, const Group& members, size_t width,
                     std::vector<std::string>& labels) {
@@ -121,7 +137,7 @@ std::vector<std::string> ShortenKernelNames(std::span<const std::string> names, 
       } else if (DisplayWidth(kernel.brief) <= width && by_brief.at(kernel.brief).size() == 1) {
         labels[i] = kernel.brief;
       } else if (!telling[i].empty()) {
-        labels[i] = Abbreviate(base, telling[i], width);
+        labels[i] = Abbreviate(base, WithNextName(kernel, telling[i], width), width);
       } else {
         labels[i] = kernel.brief == base ? ElideMiddle(base, width) : ElideEnd(kernel.brief, width);
       }
@@ -137,7 +153,10 @@ std::vector<std::string> ShortenKernelNames(std::span<const std::string> names, 
       labels[i] = Abbreviate(kernels[i].base, among_alike[i], width);
     }
   }
-  return MakeDistinct(names, width, std::move(labels));
+  std::vector<std::string> wholes;
+  wholes.reserve(kernels.size());
+  for (const KernelName& kernel : kernels) wholes.push_back(kernel.whole);
+  return MakeDistinct(wholes, width, std::move(labels));
 }
 
 std::vector<std::string> ShortenNames(std::span<const std::string> names, size_t width) {

@@ -10,8 +10,8 @@
 
 namespace prof {
 
-// Events of one kind from one process, as columns, in no particular order. A column is empty when
-// it is unknown, and otherwise has one value for each event; trace.proto says what they mean.
+// Events of one kind from one process, as columns, in no particular order. A column is empty, or
+// has one value for each event; trace.proto says what each means, and what its absence does.
 //
 // Importers guarantee that every index and `_ref` is in range, and that times are plausible.
 struct Batch {
@@ -41,6 +41,11 @@ struct Batch {
   std::vector<uint64_t> range_id;
   std::vector<uint64_t> payload;
 };
+
+inline bool IsGpuWork(v1::EventKind kind) {
+  return kind == v1::EVENT_KIND_KERNEL || kind == v1::EVENT_KIND_MEMCPY ||
+         kind == v1::EVENT_KIND_MEMSET || kind == v1::EVENT_KIND_GRAPH;
+}
 
 // OPEN_RANGE batches hold only the ranges that never ended.
 using BatchConsumer = std::function<void(const Batch&)>;

@@ -35,7 +35,15 @@ struct Process {
   std::map<std::pair<v1::EventKind, v1::LossCause>, uint64_t> losses;
   // Recording stopped in good order.
   bool ended = true;
+  // The trace was rotated, and goes on in a file that was not read.
+  bool continued = false;
   uint64_t missing_chunks = 0;
+  // What the missing chunks held.
+  uint64_t missing_events = 0;
+  // Of a rolling trace: the events before the first chunk read, which are absent on purpose.
+  uint64_t earlier_events = 0;
+  // Launches that must have run, and yet have no GPU record.
+  uint64_t launches_without_records = 0;
 
   // By kind and start.
   std::map<std::pair<v1::IntervalKind, int64_t>, v1::Interval> intervals;
@@ -54,6 +62,8 @@ struct Recording {
   std::vector<InputFile> files;
   // "PATH: CAUSE" for each file that was found and could not be read.
   std::vector<std::string> skipped;
+  // About how the inputs were chosen.
+  std::vector<std::string> notes;
   std::vector<Process> processes;
 };
 

@@ -1,6 +1,8 @@
+#include <cudaProfiler.h>
 #include <nvtx3/nvToolsExt.h>
 
 #include <array>
+#include <thread>
 
 #include "tests/e2e/programs/scenario.h"
 
@@ -47,4 +49,48 @@ SCENARIO(Polling) {
   cuEventRecord(event, nullptr);
   for (int i = 0; i < 3; ++i) cuEventQuery(event);
   cuEventSynchronize(event);
+}
+
+SCENARIO(CopiesOfNoStatedDirection) {
+  EXPECT(cuInit(0) == CUDA_SUCCESS);
+  CUdeviceptr device = 0;
+  cuMemAlloc(&device, 4096);
+  std::array<char, 4096> bytes{};
+  const auto host = reinterpret_cast<CUdeviceptr>(bytes.data());
+  cuMemcpy(device, host, 100);
+  cuMemcpy(host, device + 2048, 20);
+  cuMemcpy(device, device + 2048, 3);
+  EXPECT(cuMemcpy(device, host, 5000) != CUDA_SUCCESS);
+}
+
+SCENARIO(Phases) {
+  LaunchAndSync("setup");
+  for (int round = 0; round < 3; ++round) {
+    cuProfilerStart();
+    Launch("profiled", 2);
+    cuProfilerStop();
+    nvtxRangePushA("step, one");
+    scenario::Ranges("inside");
+    Launch("stepped", 4, 10'000);
+    nvtxRangePop();
+    const nvtxRangeId_t id = nvtxRangeStartA("eval");
+    Launch("evaluated");
+    nvtxRangeEnd(id);
+    scenario::Ranges("outside");
+    LaunchAndSync("between");
+  }
+}
+
+// Works at a steady pace until stdin closes.
+SCENARIO(Ticks) {
+  const std::jthread worker([](const std::stop_token& stop) {
+    nvtxRangePushA("whole run");
+    while (!stop.stop_requested()) {
+      scenario::Ranges("tick", 20);
+      LaunchAndSync("tick_kernel", 20);
+      scenario::SleepMs(2);
+    }
+  });
+  LaunchAndSync("first");
+  scenario::Linger();
 }

@@ -1,10 +1,15 @@
 // Scenarios of a program that links libprof.
 #include <nvtx3/nvToolsExt.h>
 
+#include <atomic>
+#include <cstddef>
 #include <cstdlib>
+#include <fstream>
+#include <stdexcept>
 
-#include "prof/prof.h"
+#include "prof/prof.hpp"
 #include "tests/e2e/programs/scenario.h"
+#include "tests/sim/activity.h"
 
 using scenario::LaunchAndSync;
 using scenario::Ranges;
@@ -36,6 +41,7 @@ SCENARIO(TwoWindows) {
   EXPECT(prof_start() == PROF_OK);
   Work("first");
   EXPECT(prof_stop() == PROF_OK);
+  EXPECT(!simgpu::activity::AnyEnabled());
   Work("between");
   scenario::SleepMs(300);
   EXPECT(prof_start() == PROF_OK);
@@ -70,4 +76,67 @@ SCENARIO(Misuse) {
   EXPECT(prof_start() == PROF_OK);
   fails(prof_configure("output", "y"), PROF_ERROR_WRONG_STATE);
   Ranges("recovered");
+}
+
+SCENARIO(StatusAndSnapshots) {
+  EXPECT(prof::GetStatus().state == PROF_STOPPED);
+  EXPECT(prof::Snapshot().code() == PROF_ERROR_WRONG_STATE);
+  EXPECT(!!prof::Configure("flight-recorder", "64K"));
+  const prof::ScopedRecording recording;
+  EXPECT(!!recording.result());
+  nvtxRangePushA("outermost");
+  Ranges("old", 200'000);
+  EXPECT(!!prof::Flush());
+  Ranges("filler", 200'000);
+  Work("recent");
+  std::string path;
+  EXPECT(!!prof::Snapshot("snap.prof.zst", &path));
+  EXPECT(path == "snap.prof.zst");
+  const prof_status status = prof::GetStatus();
+  EXPECT(status.state == PROF_RECORDING && status.dropped_records == 0);
+  scenario::Say(std::to_string(status.written_events));
+
+  // As a program built against a header with fewer fields.
+  prof_status older{};
+  older.struct_size = offsetof(prof_status, written_events);
+  older.written_events = 42;
+  EXPECT(prof_get_status(&older) == PROF_OK && older.state == PROF_RECORDING &&
+         older.written_events == 42);
+}
+
+// For a while, the sink throws.
+SCENARIO(Sink) {
+  std::ofstream file("sink.prof.zst");
+  std::atomic<bool> refuse = false;
+  const prof::ScopedSink sink([&](std::string_view frame) {
+    EXPECT(prof_stop() == PROF_ERROR_WRONG_STATE);
+    EXPECT(std::string(prof::GetStatus().output) == "the program's sink");
+    if (refuse) throw std::runtime_error("refused");
+    return !!(file << frame);
+  });
+  EXPECT(sink.result() && prof::Start() && prof::Flush());
+  refuse = true;
+  Ranges("refused", 100);
+  EXPECT(prof::Flush().code() == PROF_ERROR_OUTPUT);
+  refuse = false;
+  Work("taken");
+}
+
+SCENARIO(StartsAndStopsFromManyThreads) {
+  std::atomic<int> controlling = 3;
+  scenario::InThreads(6, [&](int index) {
+    if (index >= 3) {
+      while (controlling > 0) Work("busy");
+      return;
+    }
+    for (int i = 0; i < 30; ++i) {
+      EXPECT(prof_start() == PROF_OK);
+      prof_flush();
+      prof::GetStatus();
+      EXPECT(prof_stop() == PROF_OK);
+    }
+    --controlling;
+  });
+  EXPECT(prof_start() == PROF_OK);
+  Work("last");
 }

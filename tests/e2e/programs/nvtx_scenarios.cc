@@ -42,18 +42,13 @@ void MarkPayloads() {
 // Prints the long range's length by the program's own clock: from just inside it, and just outside.
 SCENARIO(FourThreads) {
   using Clock = std::chrono::steady_clock;
-  std::vector<std::thread> threads;
-  threads.reserve(4);
-  for (int i = 0; i < 4; ++i) {
-    threads.emplace_back([] {
-      for (int step = 0; step < 10'000; ++step) {
-        nvtxRangePushA("outer");
-        Ranges("inner", 2);
-        nvtxRangePop();
-      }
-    });
-  }
-  for (std::thread& thread : threads) thread.join();
+  scenario::InThreads(4, [](int /*index*/) {
+    for (int step = 0; step < 10'000; ++step) {
+      nvtxRangePushA("outer");
+      Ranges("inner", 2);
+      nvtxRangePop();
+    }
+  });
   const Clock::time_point before = Clock::now();
   nvtxRangePushA("half a second");
   const Clock::time_point start = Clock::now();

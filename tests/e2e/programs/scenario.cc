@@ -49,6 +49,12 @@ void Ranges(const char* name, int64_t count) {
   }
 }
 
+void InThreads(int count, const std::function<void(int)>& body) {
+  std::vector<std::jthread> threads;
+  threads.reserve(count);
+  for (int i = 0; i < count; ++i) threads.emplace_back(body, i);
+}
+
 void SleepMs(int ms) { std::this_thread::sleep_for(std::chrono::milliseconds(ms)); }
 
 void Say(const std::string& line) {

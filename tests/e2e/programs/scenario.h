@@ -5,6 +5,7 @@
 #include <cuda.h>
 
 #include <cstdint>
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -22,6 +23,9 @@ void LaunchAndSync(const char* kernel, int count = 1);
 
 // `count` NVTX ranges.
 void Ranges(const char* name, int64_t count = 1);
+
+// Runs `body(index)` on that many threads at once.
+void InThreads(int count, const std::function<void(int)>& body);
 
 void SleepMs(int ms);
 

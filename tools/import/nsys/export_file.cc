@@ -69,6 +69,9 @@ void ExportFile::AddEvent(const DatabaseRow& row, v1::EventKind kind, const Fill
   if (HasDuration(kind)) event.duration_ns = *end - *start;
   event.correlation_id = row.Integer("correlationId").value_or(0);
   fill(builder, shape, event);
+  if (!shape.has_name_ref() && (kind == v1::EVENT_KIND_KERNEL || kind == v1::EVENT_KIND_API)) {
+    ++recording_.processes[process].losses[{kind, v1::LOSS_CAUSE_TEXT_CUT}];
+  }
   builder.Add(shape, event);
   if (builder.size() == kBatchRows) builder.Flush(consume_);
 }

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <atomic>
+
+namespace prof {
+
+// A file descriptor in a process whose host may close it, and open something else under its number.
+class Descriptor {
+ public:
+  Descriptor() = default;
+  Descriptor(const Descriptor&) = delete;
+  Descriptor& operator=(const Descriptor&) = delete;
+  ~Descriptor() { Close(); }
+
+  // Takes over `fd`, and moves it above the numbers that hosts expect to get or pass to dup2().
+  void Reset(int fd);
+
+  // Returns -1 unless the number still refers to what it was given for.
+  int Get() const;
+
+  // Whether `fd` refers to that too.
+  bool IsSameFile(int fd) const;
+
+  // Safe in a forked child.
+  void Close();
+
+ private:
+  std::atomic<int> fd_ = -1;
+  dev_t device_ = 0;
+  ino_t inode_ = 0;
+};
+
+}  // namespace prof

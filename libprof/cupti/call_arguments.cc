@@ -1,0 +1,121 @@
+#include "libprof/cupti/call_arguments.h"
+
+namespace prof {
+namespace {
+
+using wire::Direction;
+using wire::EventKind;
+
+GpuRequest OnStream(EventKind kind, const auto& call) {
+  GpuRequest request{.kind = kind};
+  if constexpr (requires { call.hStream; }) request.stream = call.hStream;
+  return request;
+}
+
+GpuRequest Launch(const auto& call) {
+  GpuRequest request = OnStream(EventKind::kKernelRequest, call);
+  request.grid = {call.gridDimX, call.gridDimY, call.gridDimZ};
+  request.block = {call.blockDimX, call.blockDimY, call.blockDimZ};
+  request.shared_bytes = call.sharedMemBytes;
+  return request;
+}
+
+GpuRequest Copy(const auto& call, Direction direction, uint64_t bytes) {
+  GpuRequest request = OnStream(EventKind::kMemcpyRequest, call);
+  request.direction = direction;
+  request.bytes = bytes;
+  return request;
+}
+
+// For two and three dimensions. An array counts as device memory.
+GpuRequest BlockCopy(const auto& call, const DeviceRanges& ranges) {
+  const auto& copy = *call.pCopy;
+  uint64_t bytes = copy.WidthInBytes * copy.Height;
+  if constexpr (requires { copy.Depth; }) bytes *= copy.Depth;
+  if (copy.srcMemoryType == CU_MEMORYTYPE_UNIFIED || copy.dstMemoryType == CU_MEMORYTYPE_UNIFIED) {
+    const bool both = copy.srcMemoryType == copy.dstMemoryType;
+    return Copy(call,
+                both ? ranges.DirectionOf(copy.srcDevice, copy.dstDevice) : Direction::kUnknown,
+                bytes);
+  }
+  const bool to_host = copy.dstMemoryType == CU_MEMORYTYPE_HOST;
+  if (copy.srcMemoryType == CU_MEMORYTYPE_HOST)
+    return Copy(call, to_host ? Direction::kHostToHost : Direction::kHostToDevice, bytes);
+  return Copy(call, to_host ? Direction::kDeviceToHost : Direction::kDeviceToDevice, bytes);
+}
+
+// A batch is one event, with a direction only if all its copies share it.
+GpuRequest BatchCopy(const auto& call, const DeviceRanges& ranges) {
+  GpuRequest request = Copy(call, Direction::kUnknown, 0);
+  for (size_t i = 0; i < call.count; ++i) {
+    const Direction direction = ranges.DirectionOf(call.srcs[i], call.dsts[i]);
+    request.direction = i == 0 || direction == request.direction ? direction : Direction::kUnknown;
+    request.bytes += call.sizes[i];
+  }
+  return request;
+}
+
+GpuRequest Fill(const auto& call, uint64_t element_bytes) {
+  GpuRequest request = OnStream(EventKind::kMemsetRequest, call);
+  if constexpr (requires { call.N; }) {
+    request.bytes = element_bytes * call.N;
+  } else {
+    request.bytes = element_bytes * call.Width * call.Height;
+  }
+  return request;
+}
+
+// `expression` sees the parameters as `call`. Each function has a twin for per-thread streams.
+#define PROF_WATCH_ONE(name, per_thread, expression)                          \
+  WatchedCall {                                                               \
+    CUPTI_DRIVER_TRACE_CBID_##name, per_thread,                               \
+        [](const void* params, [[maybe_unused]] const DeviceRanges& ranges) { \
+          const auto& call = *static_cast<const name##_params*>(params);      \
+          return expression;                                                  \
+        }                                                                     \
+  }
+#define PROF_WATCH(name, twin, expression) \
+  PROF_WATCH_ONE(name, false, expression), PROF_WATCH_ONE(name##twin, true, expression)
+#define PROF_WATCH_COPY(sync, async, direction)                   \
+  PROF_WATCH(sync, _ptds, Copy(call, direction, call.ByteCount)), \
+      PROF_WATCH(async, _ptsz, Copy(call, direction, call.ByteCount))
+#define PROF_WATCH_FILL(name, element_bytes)               \
+  PROF_WATCH(name##_v2, _ptds, Fill(call, element_bytes)), \
+      PROF_WATCH(name##Async, _ptsz, Fill(call, element_bytes))
+
+constexpr std::array kWatched = {
+    PROF_WATCH(cuLaunchKernel, _ptsz, Launch(call)),
+    PROF_WATCH(cuLaunchCooperativeKernel, _ptsz, Launch(call)),
+    PROF_WATCH(cuLaunchKernelEx, _ptsz, Launch(*call.config)),
+    PROF_WATCH_COPY(cuMemcpy, cuMemcpyAsync, ranges.DirectionOf(call.src, call.dst)),
+    PROF_WATCH_COPY(cuMemcpyHtoD_v2, cuMemcpyHtoDAsync_v2, Direction::kHostToDevice),
+    PROF_WATCH_COPY(cuMemcpyDtoH_v2, cuMemcpyDtoHAsync_v2, Direction::kDeviceToHost),
+    PROF_WATCH_COPY(cuMemcpyDtoD_v2, cuMemcpyDtoDAsync_v2, Direction::kDeviceToDevice),
+    PROF_WATCH_COPY(cuMemcpyHtoA_v2, cuMemcpyHtoAAsync_v2, Direction::kHostToArray),
+    PROF_WATCH_COPY(cuMemcpyAtoH_v2, cuMemcpyAtoHAsync_v2, Direction::kArrayToHost),
+    PROF_WATCH_COPY(cuMemcpyPeer, cuMemcpyPeerAsync, Direction::kPeerToPeer),
+    PROF_WATCH(cuMemcpyDtoA_v2, _ptds, Copy(call, Direction::kDeviceToArray, call.ByteCount)),
+    PROF_WATCH(cuMemcpyAtoD_v2, _ptds, Copy(call, Direction::kArrayToDevice, call.ByteCount)),
+    PROF_WATCH(cuMemcpyAtoA_v2, _ptds, Copy(call, Direction::kArrayToArray, call.ByteCount)),
+    PROF_WATCH(cuMemcpy2D_v2, _ptds, BlockCopy(call, ranges)),
+    PROF_WATCH(cuMemcpy2DUnaligned_v2, _ptds, BlockCopy(call, ranges)),
+    PROF_WATCH(cuMemcpy2DAsync_v2, _ptsz, BlockCopy(call, ranges)),
+    PROF_WATCH(cuMemcpy3D_v2, _ptds, BlockCopy(call, ranges)),
+    PROF_WATCH(cuMemcpy3DAsync_v2, _ptsz, BlockCopy(call, ranges)),
+    PROF_WATCH(cuMemcpy3DPeer, _ptds, BlockCopy(call, ranges)),
+    PROF_WATCH(cuMemcpy3DPeerAsync, _ptsz, BlockCopy(call, ranges)),
+    PROF_WATCH(cuMemcpyBatchAsync, _ptsz, BatchCopy(call, ranges)),
+    PROF_WATCH(cuMemcpyBatchAsync_v2, _ptsz, BatchCopy(call, ranges)),
+    PROF_WATCH_FILL(cuMemsetD8, 1),
+    PROF_WATCH_FILL(cuMemsetD16, 2),
+    PROF_WATCH_FILL(cuMemsetD32, 4),
+    PROF_WATCH_FILL(cuMemsetD2D8, 1),
+    PROF_WATCH_FILL(cuMemsetD2D16, 2),
+    PROF_WATCH_FILL(cuMemsetD2D32, 4),
+};
+
+}  // namespace
+
+std::span<const WatchedCall> WatchedCalls() { return kWatched; }
+
+}  // namespace prof

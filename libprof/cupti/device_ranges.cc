@@ -1,0 +1,86 @@
+#include "libprof/cupti/device_ranges.h"
+
+#include <algorithm>
+#include <array>
+
+namespace prof {
+namespace {
+
+constexpr size_t kMaxRanges = 8192;
+
+// Each of these calls has the address that it returns, and then the size, as its first parameters.
+constexpr auto kAllocations = std::to_array<CUpti_CallbackId>({
+    CUPTI_DRIVER_TRACE_CBID_cuMemAlloc_v2,
+    CUPTI_DRIVER_TRACE_CBID_cuMemAllocManaged,
+    CUPTI_DRIVER_TRACE_CBID_cuMemAllocAsync,
+    CUPTI_DRIVER_TRACE_CBID_cuMemAllocAsync_ptsz,
+    CUPTI_DRIVER_TRACE_CBID_cuMemAllocFromPoolAsync,
+    CUPTI_DRIVER_TRACE_CBID_cuMemAllocFromPoolAsync_ptsz,
+    CUPTI_DRIVER_TRACE_CBID_cuMemAddressReserve,
+});
+
+// And each of these the address.
+constexpr auto kFrees = std::to_array<CUpti_CallbackId>({
+    CUPTI_DRIVER_TRACE_CBID_cuMemFree_v2,
+    CUPTI_DRIVER_TRACE_CBID_cuMemFreeAsync,
+    CUPTI_DRIVER_TRACE_CBID_cuMemFreeAsync_ptsz,
+    CUPTI_DRIVER_TRACE_CBID_cuMemAddressFree,
+});
+
+}  // namespace
+
+std::span<const CUpti_CallbackId> DeviceRanges::Callbacks() {
+  static constexpr auto kAll = [] {
+    std::array<CUpti_CallbackId, kAllocations.size() + kFrees.size() + 1> all{
+        CUPTI_DRIVER_TRACE_CBID_cuMemAllocPitch_v2};
+    std::ranges::copy(kFrees, std::ranges::copy(kAllocations, all.begin() + 1).out);
+    return all;
+  }();
+  return kAll;
+}
+
+void DeviceRanges::MarkSeenFromTheStart() {
+  const std::lock_guard lock(mutex_);
+  knows_all_ = true;
+}
+
+void DeviceRanges::OnCall(CUpti_CallbackId id, const void* params) {
+  if (std::ranges::count(kAllocations, id) > 0) {
+    const auto& call = *static_cast<const cuMemAlloc_v2_params*>(params);
+    Add(*call.dptr, call.bytesize);
+  } else if (id == CUPTI_DRIVER_TRACE_CBID_cuMemAllocPitch_v2) {
+    const auto& call = *static_cast<const cuMemAllocPitch_v2_params*>(params);
+    Add(*call.dptr, *call.pPitch * call.Height);
+  } else if (std::ranges::count(kFrees, id) > 0) {
+    Remove(static_cast<const cuMemFree_v2_params*>(params)->dptr);
+  }
+}
+
+wire::Direction DeviceRanges::DirectionOf(CUdeviceptr from, CUdeviceptr to) const {
+  using wire::Direction;
+  const std::lock_guard lock(mutex_);
+  if (Holds(from) && Holds(to)) return Direction::kDeviceToDevice;
+  if (!knows_all_ || Holds(from) == Holds(to)) return Direction::kUnknown;
+  return Holds(from) ? Direction::kDeviceToHost : Direction::kHostToDevice;
+}
+
+void DeviceRanges::Add(CUdeviceptr address, uint64_t bytes) {
+  const std::lock_guard lock(mutex_);
+  if (ranges_.size() < kMaxRanges) {
+    ranges_[address] = bytes;
+  } else {
+    knows_all_ = false;
+  }
+}
+
+void DeviceRanges::Remove(CUdeviceptr address) {
+  const std::lock_guard lock(mutex_);
+  ranges_.erase(address);
+}
+
+bool DeviceRanges::Holds(CUdeviceptr address) const {
+  const auto range = ranges_.lower_bound(address);
+  return range != ranges_.end() && address - range->first < range->second;
+}
+
+}  // namespace prof

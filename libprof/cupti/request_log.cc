@@ -1,0 +1,131 @@
+#include "libprof/cupti/request_log.h"
+
+#include <algorithm>
+#include <cstring>
+#include <optional>
+#include <utility>
+
+namespace prof {
+namespace {
+
+constexpr size_t kMaxNameBytes = kBufferBytes / 2;
+
+}  // namespace
+
+// The kernel's name follows it.
+struct RequestLog::Entry {
+  GpuRequest request;
+  uint32_t correlation_id = 0;
+  uint32_t context = 0;
+  std::optional<uint32_t> device;
+  std::optional<uint32_t> stream;
+  size_t name_bytes = 0;
+};
+
+void RequestLog::WatchAllocations(CUpti_SubscriberHandle subscriber, bool driver_is_up) {
+  if (std::exchange(watching_allocations_, true)) return;
+  bool all = !driver_is_up;
+  for (const CUpti_CallbackId id : DeviceRanges::Callbacks()) {
+    all &= api_.cuptiEnableCallback(1, subscriber, CUPTI_CB_DOMAIN_DRIVER_API, id) == CUPTI_SUCCESS;
+  }
+  if (all) ranges_.MarkSeenFromTheStart();
+}
+
+void RequestLog::SetRecording(CUpti_SubscriberHandle subscriber, bool recording) {
+  if (std::exchange(recording_, recording) == recording) return;
+  for (const WatchedCall& call : WatchedCalls()) {
+    const CUptiResult result = api_.cuptiEnableCallback(recording ? 1 : 0, subscriber,
+                                                        CUPTI_CB_DOMAIN_DRIVER_API, call.id);
+    // An older CUPTI does not know the newest calls, which its programs cannot make.
+    if (recording && result != CUPTI_SUCCESS && result != CUPTI_ERROR_INVALID_PARAMETER) {
+      logbook_.Fail(api_.Describe("cuptiEnableCallback", result) +
+                    "; some launches or copies lack their arguments");
+    }
+  }
+  if (!recording) return;
+  using wire::EventKind;
+  for (const EventKind kind :
+       {EventKind::kKernelRequest, EventKind::kMemcpyRequest, EventKind::kMemsetRequest}) {
+    logbook_.AddKind(kind);
+  }
+}
+
+void RequestLog::OnCall(CUpti_CallbackId id, const CUpti_CallbackData& call) {
+  // The parameters of a call that failed may point anywhere.
+  if (*static_cast<const CUresult*>(call.functionReturnValue) != CUDA_SUCCESS) return;
+  const auto watched = std::ranges::find(WatchedCalls(), id, &WatchedCall::id);
+  if (watched == WatchedCalls().end()) {
+    ranges_.OnCall(id, call.functionParams);
+    return;
+  }
+  const GpuRequest request = watched->read(call.functionParams, ranges_);
+  if (request.kind == wire::EventKind::kKernelRequest || request.bytes != 0) {
+    Append(request, watched->per_thread_stream, call);
+  }
+}
+
+void RequestLog::Append(const GpuRequest& request, bool per_thread_stream,
+                        const CUpti_CallbackData& call) {
+  Entry entry{request, call.correlationId, call.contextUid};
+  uint32_t id = 0;
+  if (api_.cuptiGetDeviceId(call.context, &id) == CUPTI_SUCCESS) entry.device = id;
+  if (api_.cuptiGetStreamIdEx(call.context, request.stream, per_thread_stream ? 1 : 0, &id) ==
+      CUPTI_SUCCESS) {
+    entry.stream = id;
+  }
+  const bool named = request.kind == wire::EventKind::kKernelRequest && call.symbolName != nullptr;
+  const char* name = named ? call.symbolName : "";
+  entry.name_bytes = strnlen(name, kMaxNameBytes);
+
+  const std::lock_guard lock(mutex_);
+  std::byte* out = chain_.Reserve(sizeof(entry) + entry.name_bytes, /*spare=*/0);
+  if (out == nullptr) {
+    logbook_.losses().Add(request.kind, wire::LossCause::kBufferFull);
+    return;
+  }
+  if (entry.name_bytes == kMaxNameBytes)
+    logbook_.losses().Add(request.kind, wire::LossCause::kTextCut);
+  std::memcpy(out, &entry, sizeof(entry));
+  std::memcpy(out + sizeof(entry), name, entry.name_bytes);
+  chain_.Commit(sizeof(entry) + entry.name_bytes);
+}
+
+void RequestLog::Drain(ChunkWriter& writer) {
+  chain_.Read([&](std::span<const std::byte> bytes) {
+    while (!bytes.empty()) {
+      Entry entry;
+      std::memcpy(&entry, bytes.data(), sizeof(entry));
+      Encode(entry, {reinterpret_cast<const char*>(bytes.data() + sizeof(entry)), entry.name_bytes},
+             writer.chunk());
+      bytes = bytes.subspan(sizeof(entry) + entry.name_bytes);
+    }
+    writer.CutIfFull();
+  });
+}
+
+void RequestLog::Encode(const Entry& entry, std::string_view name, ChunkEncoder& chunk) {
+  using Field = wire::Shape;
+  const GpuRequest& request = entry.request;
+  Shape shape;
+  Event event;
+  event.correlation_id = correlation_ids_.Widen(entry.correlation_id);
+  shape.SetUnlessZero(Field::kContext, entry.context)
+      .SetUnlessZero(Field::kDirection, request.direction);
+  if (entry.device) shape.Set(Field::kDevice, *entry.device);
+  if (entry.stream) shape.Set(Field::kStream, *entry.stream);
+  if (!name.empty()) shape.Set(Field::kNameRef, chunk.Ref(name));
+  if (request.kind == wire::EventKind::kKernelRequest) {
+    shape.Set(Field::kGridX, request.grid[0])
+        .Set(Field::kGridY, request.grid[1])
+        .Set(Field::kGridZ, request.grid[2])
+        .Set(Field::kBlockX, request.block[0])
+        .Set(Field::kBlockY, request.block[1])
+        .Set(Field::kBlockZ, request.block[2])
+        .Set(Field::kDynamicSharedBytes, request.shared_bytes);
+  } else {
+    event.bytes = request.bytes;
+  }
+  chunk.Add(request.kind, shape, event);
+}
+
+}  // namespace prof

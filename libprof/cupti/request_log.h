@@ -1,0 +1,48 @@
+#pragma once
+
+#include <mutex>
+
+#include "libprof/cupti/call_arguments.h"
+#include "libprof/cupti/correlation_ids.h"
+#include "libprof/cupti/cupti_api.h"
+#include "libprof/record/buffer_chain.h"
+#include "libprof/record/event_source.h"
+
+namespace prof {
+
+// In API-only mode, records what each launch, copy and memset asked for. Thread-safe.
+class RequestLog : public EventSource {
+ public:
+  RequestLog(const CuptiApi& api, BufferPool& pool, Logbook& logbook,
+             CorrelationIds& correlation_ids)
+      : api_(api), logbook_(logbook), correlation_ids_(correlation_ids), chain_(pool) {}
+
+  // Keeps track of device memory from now on. With `driver_is_up`, some may have been missed.
+  void WatchAllocations(CUpti_SubscriberHandle subscriber, bool driver_is_up);
+
+  // Switches the callbacks on or off.
+  void SetRecording(CUpti_SubscriberHandle subscriber, bool recording);
+
+  // For the exit of any driver call.
+  void OnCall(CUpti_CallbackId id, const CUpti_CallbackData& call);
+
+  void Drain(ChunkWriter& writer) override;
+
+ private:
+  struct Entry;
+
+  void Append(const GpuRequest& request, bool per_thread_stream, const CUpti_CallbackData& call);
+  void Encode(const Entry& entry, std::string_view name, ChunkEncoder& chunk);
+
+  const CuptiApi& api_;
+  Logbook& logbook_;
+  CorrelationIds& correlation_ids_;
+  DeviceRanges ranges_;
+  bool watching_allocations_ = false;
+  bool recording_ = false;
+  // Among the host's threads only; the writer never takes it.
+  std::mutex mutex_;
+  BufferChain chain_;
+};
+
+}  // namespace prof

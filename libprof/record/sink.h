@@ -1,0 +1,48 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include "libprof/base/error.h"
+
+namespace prof {
+
+// Where a trace's frames go. Only the writer thread uses it, except where a method says otherwise.
+class Sink {
+ public:
+  virtual ~Sink() = default;
+
+  // Takes all of the frame or none of it, and may block. No frame need follow one that is
+  // `closing`.
+  virtual MaybeError Write(std::string_view frame, bool closing) = 0;
+
+  // For people. Thread-safe.
+  virtual std::string Describe() const = 0;
+
+  // Whether Write() is quick and runs none of the host's code, so that the host's thread may call
+  // it.
+  virtual bool IsPrompt() const { return false; }
+
+  // Whether old frames are removed, or may be read without those before them.
+  virtual bool IsRolling() const { return false; }
+
+  // About how large a chunk may be before it is compressed.
+  virtual size_t MaxChunkBytes() const { return SIZE_MAX; }
+
+  // Whether it is time for a closing frame, and then Rotate().
+  virtual bool WantsRotation() const { return false; }
+  virtual void Rotate() {}
+
+  // Writes what it holds to a new file at `path`, or one of its own choice if that is empty, and
+  // leaves the name used in `path`.
+  virtual MaybeError Snapshot(std::string& /*path*/) {
+    return Error{Error::Code::kWrongState, "a snapshot needs the flight-recorder option"};
+  }
+
+  // In a forked child: lets go of descriptors, without locking.
+  virtual void Abandon() {}
+};
+
+}  // namespace prof

@@ -1,0 +1,76 @@
+#include "libprof/session/cuda_link.h"
+
+#include <utility>
+
+#include "libprof/base/bounded_lock.h"
+
+namespace prof {
+
+std::unique_lock<std::mutex> CudaLink::Lock() {
+  auto lock = BoundedLock(mutex_);
+  if (!lock) {
+    off_limits_ = true;
+    logbook_.Fail("CUPTI is not responding; CUDA activity is missing from here on");
+  }
+  return lock;
+}
+
+void CudaLink::NoteDriver(bool is_up) {
+  if (is_up) driver_is_up_ = true;
+  driver_seen_ = true;
+}
+
+void CudaLink::Update() {
+  if (off_limits_ || !driver_seen_) return;
+  const auto lock = Lock();
+  if (off_limits_) return;
+  const std::optional<Wish> wish = hooks_.wish();
+  if (!wish) {
+    Detach();
+    return;
+  }
+  CudaTracer& tracer = *tracer_;
+  if (!std::exchange(attached_, true)) {
+    const MaybeError error = tracer.Connect(wish->options, wish->api_only, driver_is_up_);
+    if (!std::exchange(loaded_, true)) hooks_.on_cupti_loaded();
+    if (error) GiveUp(*error);
+  }
+  if (failed_ || std::exchange(enabled_, wish->recording) == wish->recording) return;
+  if (!enabled_) {
+    tracer.Disable();
+  } else if (const MaybeError error = tracer.Enable(wish->options)) {
+    GiveUp(*error);
+  }
+}
+
+void CudaLink::GiveUp(const Error& error) {
+  failed_ = true;
+  logbook_.SetMode(wire::Mode::kApi, error.message);
+  logbook_.Fail(error.message + "; only NVTX is recorded. Run `prof doctor` for the fix.");
+}
+
+void CudaLink::Detach() {
+  if (std::exchange(attached_, false)) tracer_.load()->Stop();
+  failed_ = enabled_ = false;
+}
+
+void CudaLink::Flush() {
+  if (CudaTracer* tracer = tracer_; tracer != nullptr && !off_limits_) tracer->Flush();
+}
+
+void CudaLink::Release(const std::function<void()>& drain) {
+  if (off_limits_.exchange(true) || tracer_ == nullptr) return;
+  if (const auto lock = Lock()) {
+    // The host's remaining exit handlers may still use CUDA.
+    if (enabled_ && !failed_) logbook_.OpenInterval(wire::IntervalKind::kPause);
+    Detach();
+  }
+  drain();
+  tracer_.load()->Retire();
+}
+
+void CudaLink::Abandon() {
+  if (CudaTracer* tracer = tracer_) tracer->Abandon();
+}
+
+}  // namespace prof

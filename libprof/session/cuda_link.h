@@ -1,0 +1,78 @@
+#pragma once
+
+#include <atomic>
+#include <functional>
+#include <mutex>
+#include <optional>
+
+#include "libprof/cupti/cuda_tracer.h"
+#include "proto/options.h"
+
+namespace prof {
+
+// Brings the CudaTracer into line with what the session wants, whichever thread notices a change.
+// Thread-safe, and every wait is bounded.
+class CudaLink {
+ public:
+  struct Wish {
+    Options options;
+    bool api_only = false;
+    // Otherwise only connected, as a trigger needs.
+    bool recording = false;
+  };
+
+  struct Hooks {
+    // Nothing if the session is stopped, or does not trace CUDA.
+    std::function<std::optional<Wish>()> wish;
+    // Called once CUPTI is loaded, so that an exit handler registered now runs before CUPTI's own.
+    std::function<void()> on_cupti_loaded;
+  };
+
+  // With `off_limits`, as in a child forked after CUDA started, CUPTI is never called.
+  CudaLink(Logbook& logbook, Hooks hooks, bool off_limits)
+      : logbook_(logbook),
+        hooks_(std::move(hooks)),
+        off_limits_(off_limits),
+        driver_seen_(off_limits) {}
+
+  // Before the first wish.
+  void SetTracer(CudaTracer* tracer) { tracer_ = tracer; }
+
+  // The driver has called in, or with `is_up` has been found running.
+  void NoteDriver(bool is_up);
+  bool off_limits() const { return off_limits_; }
+  bool driver_seen() const { return driver_seen_; }
+
+  // Call after any change of wish, holding none of the session's locks: this calls dlopen(), and a
+  // library's constructor can call NVTX from inside another thread's.
+  void Update();
+
+  void Flush();
+
+  // At exit: collects what is left and calls `drain`, after which CUPTI is never called again.
+  void Release(const std::function<void()>& drain);
+
+  // In a forked child.
+  void Abandon();
+
+ private:
+  std::unique_lock<std::mutex> Lock();
+  void GiveUp(const Error& error);
+  void Detach();
+
+  Logbook& logbook_;
+  const Hooks hooks_;
+  std::atomic<CudaTracer*> tracer_ = nullptr;
+  std::atomic<bool> off_limits_;
+  std::atomic<bool> driver_seen_;
+  std::atomic<bool> driver_is_up_ = false;
+
+  std::mutex mutex_;
+  bool loaded_ = false;
+  bool attached_ = false;
+  // Until the next start.
+  bool failed_ = false;
+  bool enabled_ = false;
+};
+
+}  // namespace prof

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "libprof/base/identity.h"
+#include "libprof/record/callback_sink.h"
+#include "libprof/record/sink.h"
+#include "proto/options.h"
+
+namespace prof {
+
+// Opens the sink that the options ask for, or `callback` if it is set. Relative paths are taken
+// from `base_folder`.
+MaybeError OpenSink(const Options& options, const FrameCallback& callback, const Identity& identity,
+                    const std::string& base_folder, std::shared_ptr<Sink>& sink);
+
+}  // namespace prof

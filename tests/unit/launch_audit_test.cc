@@ -1,0 +1,80 @@
+#include "tools/analysis/launch_audit.h"
+
+#include <gtest/gtest.h>
+
+#include "tools/trace/batch_builder.h"
+
+namespace prof {
+namespace {
+
+// Builds an imported process's events, ten nanoseconds apart, each call with the next id from 1.
+class Audit {
+ public:
+  Audit& Call(const std::string& name, uint32_t result = 0) {
+    v1::Shape shape;
+    shape.set_name_ref(calls_.Ref(name));
+    shape.set_result(result);
+    calls_.Add(shape, {.start_ns = now_ns_ += 10, .duration_ns = 1, .correlation_id = ++id_});
+    return *this;
+  }
+
+  Audit& Launch() { return Call("cudaLaunchKernel_v7000"); }
+
+  Audit& Kernel(uint64_t launch) {
+    kernels_.Add({}, {.start_ns = now_ns_ += 10, .duration_ns = 1, .correlation_id = launch});
+    return *this;
+  }
+
+  uint64_t Lost() {
+    LaunchAudit audit;
+    for (BatchBuilder* builder : {&calls_, &kernels_})
+      builder->Flush([&](const Batch& batch) { audit.Add(batch); });
+    Recording recording;
+    recording.processes.emplace_back().counts_drops = false;
+    audit.Finish(recording);
+    return recording.processes[0].launches_without_records;
+  }
+
+ private:
+  BatchBuilder calls_{0, v1::EVENT_KIND_API};
+  BatchBuilder kernels_{0, v1::EVENT_KIND_KERNEL};
+  int64_t now_ns_ = 0;
+  uint64_t id_ = 0;
+};
+
+TEST(LaunchAudit, FindsALaunchThatAWaitShowsToHaveRun) {
+  for (const char* wait :
+       {"cudaStreamSynchronize_v3020", "cuCtxSynchronize", "cudaMemcpy_ptds_v7000"}) {
+    EXPECT_EQ(Audit().Launch().Call(wait).Lost(), 1) << wait;
+  }
+}
+
+TEST(LaunchAudit, FindsALossInTheMiddle) {
+  EXPECT_EQ(Audit().Launch().Launch().Kernel(2).Call("cudaDeviceSynchronize").Lost(), 1);
+}
+
+TEST(LaunchAudit, PassesLaunchesCutOffByTheEnd) {
+  EXPECT_EQ(Audit().Call("cudaDeviceSynchronize").Launch().Launch().Call("cudaMemcpyAsync").Lost(),
+            0);
+}
+
+TEST(LaunchAudit, PassesALaunchStillQueuedOnAnotherStream) {
+  EXPECT_EQ(Audit().Launch().Launch().Kernel(2).Call("cudaStreamSynchronize").Lost(), 0);
+}
+
+TEST(LaunchAudit, PassesCapturedAndFailedLaunchesAndHostFunctions) {
+  EXPECT_EQ(Audit()
+                .Launch()
+                .Call("cudaStreamEndCapture")
+                .Call("cuStreamBeginCapture_v2")
+                .Launch()
+                .Call("cuStreamEndCapture")
+                .Call("cudaLaunchKernel", 9)
+                .Call("cudaLaunchHostFunc")
+                .Call("cudaDeviceSynchronize")
+                .Lost(),
+            0);
+}
+
+}  // namespace
+}  // namespace prof

@@ -1,0 +1,12 @@
+#pragma once
+
+#include <string>
+
+#include "absl/status/statusor.h"
+
+namespace prof {
+
+// The path of a library or helper that belongs to this prof.
+absl::StatusOr<std::string> FindInstalled(const std::string& name);
+
+}  // namespace prof

@@ -1,0 +1,17 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+
+namespace prof {
+
+// What prof-probe printed, by key. It has "done" unless the probe crashed or hung.
+using ProbeFacts = std::map<std::string, std::vector<std::string>>;
+
+// Runs the helper that talks to the driver and CUPTI, with no tool injected into it.
+absl::StatusOr<ProbeFacts> RunProbe();
+
+}  // namespace prof
