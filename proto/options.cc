@@ -130,7 +130,7 @@ constexpr auto kSpecs = std::to_array<OptionSpec>({
      "a size of 64K or more, or 0", SetSize<&Options::rotate_bytes, 64 * kKiB, UINT64_MAX>},
     {"rotate-time", "TIME", "Begin a new file this often", kDuration,
      SetDuration<&Options::rotate_ns>},
-    {"disk-cap", "SIZE", "Remove a process's oldest files to stay under this size",
+    {"disk-cap", "SIZE", "Remove a trace's oldest files to stay under this size",
      "a size of 256K or more, or 0", SetSize<&Options::disk_cap_bytes, 256 * kKiB, UINT64_MAX>},
     {"flight-recorder", "SIZE", "Keep the latest SIZE in memory, and write only snapshots",
      "a size from 64K to 64G, or 0",
@@ -174,6 +174,11 @@ std::optional<std::string> FindConflict(const Options& options) {
   if (std::ranges::count(destinations, true) > 1) {
     return "rotation, flight-recorder and collector are different destinations; choose one";
   }
+  if (!options.trace_cuda && std::ranges::count(options.capture_ranges, kProfilerApiTrigger) > 0) {
+    return "the capture range cudaProfilerApi needs cuda in the trace option";
+  }
+  if (options.stats && !options.collector.empty())
+    return "stats needs files of its own, which a collector replaces";
   if (options.disk_cap_bytes != 0 && options.rotate_bytes > options.disk_cap_bytes / 2) {
     return "disk-cap must be at least twice rotate-size";
   }

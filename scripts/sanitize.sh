@@ -23,14 +23,15 @@ others='Python|AnotherProtobuf|TheExample'
 
 recorder=(prof_library host linked_host sim_cupti)
 # What libprof and the simulated GPU never free, they keep on purpose.
+# The symbolizer would inherit LD_PRELOAD and fail, so give a report's addresses to addr2line.
 export ASAN_OPTIONS=detect_leaks=0 UBSAN_OPTIONS=print_stacktrace=1
-export TSAN_OPTIONS="halt_on_error=1 die_after_fork=0 report_signal_unsafe=0"
+export TSAN_OPTIONS="halt_on_error=1 die_after_fork=0 report_signal_unsafe=0 symbolize=0 atexit_sleep_ms=0"
 
 echo "sanitize: address and undefined behaviour"
 build build-asan address,undefined "${recorder[@]}" prof unit_tests reader_fuzzer
 ASAN_OPTIONS=detect_leaks=1 run build-asan/tests/bin/unit_tests --gtest_brief=1
 PROF_TEST_RECORDER_BUILD=$PWD/build-asan run ctest --test-dir build --output-on-failure \
-  -j "$(nproc)" -R "$tests" -E "$others|Fork.*Busy"
+  -j "$(nproc)" -R "$tests" -E "$others|Fork.*Busy" # Its allocator is not safe across fork().
 PROF_TEST_ANALYZER_BUILD=$PWD/build-asan run ctest --test-dir build --output-on-failure \
   -j "$(nproc)" -R '^Reading|Imported|TellKernelsApart|Collector'
 
@@ -45,9 +46,10 @@ LC_ALL=C grep -obUa libprof tests/compat/format1.prof.zst | cut -d: -f1 | while 
     zstd -qd >"$corpus/content-$at"
 done
 run build-asan/tests/bin/reader_fuzzer -max_total_time="$fuzz_seconds" -seed=1 -timeout=20 \
-  -artifact_prefix=build-asan/ -verbosity=0 -print_final_stats=1 "$corpus"
+  -artifact_prefix=build-asan/ -verbosity=0 -print_funcs=0 -print_final_stats=1 "$corpus"
 
 echo "sanitize: threads"
 build build-tsan thread "${recorder[@]}"
+# TSan cannot fork with threads, writes a file of its own, and has a thread that never ends.
 PROF_TEST_RECORDER_BUILD=$PWD/build-tsan run ctest --test-dir build --output-on-failure \
-  -j "$(nproc)" -R "$tests" -E "$others|Fork"
+  -j "$(nproc)" -R "$tests" -E "$others|Fork|FileSizeLimit|AliveAfterItsLastThread"

@@ -37,6 +37,11 @@ bool Descriptor::IsSameFile(int fd) const {
   return fstat(fd, &status) == 0 && status.st_dev == device_ && status.st_ino == inode_;
 }
 
+bool Descriptor::IsAt(const std::string& path) const {
+  struct stat status {};
+  return stat(path.c_str(), &status) == 0 && status.st_dev == device_ && status.st_ino == inode_;
+}
+
 void Descriptor::Close() {
   const int fd = Get();
   fd_ = -1;

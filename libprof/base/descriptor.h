@@ -3,6 +3,7 @@
 #include <sys/types.h>
 
 #include <atomic>
+#include <string>
 
 namespace prof {
 
@@ -20,8 +21,9 @@ class Descriptor {
   // Returns -1 unless the number still refers to what it was given for.
   int Get() const;
 
-  // Whether `fd` refers to that too.
+  // Whether `fd`, or `path`, refers to that too.
   bool IsSameFile(int fd) const;
+  bool IsAt(const std::string& path) const;
 
   // Safe in a forked child.
   void Close();

@@ -15,8 +15,6 @@
 namespace prof {
 namespace {
 
-constexpr size_t kMaxQueuedTasks = 64;
-
 std::atomic<nlink_t> running_workers = 0;
 constinit thread_local const Worker* current_worker = nullptr;
 
@@ -75,13 +73,14 @@ void Worker::WakeAt(int64_t time_ns) {
 
 bool Worker::IsCurrent() const { return current_worker == this; }
 
-bool Worker::Call(std::function<void()> task, int64_t timeout_ns) {
+bool Worker::Call(std::function<void()> task, int64_t timeout_ns, bool essential) {
   std::unique_lock lock(mutex_);
-  if (tasks_.size() >= kMaxQueuedTasks) return false;
+  const bool stuck = finished_ < overdue_ || IsCurrent();
+  if (stuck && !essential) return false;
   tasks_.push_back(std::move(task));
   const uint64_t ticket = ++submitted_;
   Wake();
-  if (finished_ < overdue_ || timeout_ns == 0 || IsCurrent()) return false;
+  if (stuck || timeout_ns == 0) return false;
   const bool finished = finished_changed_.wait_for(lock, std::chrono::nanoseconds(timeout_ns),
                                                    [&] { return finished_ >= ticket; });
   if (!finished) overdue_ = ticket;

@@ -34,9 +34,9 @@ class Worker {
   bool IsCurrent() const;
 
   // Runs `task` on the thread, and returns whether it finished in time. It may still run later, so
-  // it must not refer to the caller's stack. Does not wait again behind a task that is overdue,
-  // nor on the thread itself.
-  bool Call(std::function<void()> task, int64_t timeout_ns);
+  // it must not refer to the caller's stack. Behind a task that is overdue, or on the thread
+  // itself, nothing waits, and only a task that is `essential` is queued.
+  bool Call(std::function<void()> task, int64_t timeout_ns, bool essential = false);
 
   // The parent's threads do not exist in a forked child.
   static void ForgetAllAfterFork();

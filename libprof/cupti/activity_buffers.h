@@ -30,6 +30,9 @@ class ActivityBuffers : public EventSource {
   // Whether CUPTI holds any of our buffers.
   bool AnyLent() const { return lent_ > 0; }
 
+  // Whether any that it has returned await the writer.
+  bool AnyUnread() const { return backlog_ > 0; }
+
   // Adds CUPTI's own count of dropped records to the losses.
   void CountDropped();
 

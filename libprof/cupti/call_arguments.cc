@@ -55,6 +55,16 @@ GpuRequest BatchCopy(const auto& call, const DeviceRanges& ranges) {
   return request;
 }
 
+// An array's extent is in elements of a size that the call does not give, and counts as bytes.
+GpuRequest BlockBatchCopy(const auto& call) {
+  GpuRequest request = Copy(call, Direction::kUnknown, 0);
+  for (size_t i = 0; i < call.numOps; ++i) {
+    const CUextent3D& extent = call.opList[i].extent;
+    request.bytes += extent.width * extent.height * extent.depth;
+  }
+  return request;
+}
+
 GpuRequest Fill(const auto& call, uint64_t element_bytes) {
   GpuRequest request = OnStream(EventKind::kMemsetRequest, call);
   if constexpr (requires { call.N; }) {
@@ -106,6 +116,8 @@ constexpr std::array kWatched = {
     PROF_WATCH(cuMemcpy3DPeerAsync, _ptsz, BlockCopy(call, ranges)),
     PROF_WATCH(cuMemcpyBatchAsync, _ptsz, BatchCopy(call, ranges)),
     PROF_WATCH(cuMemcpyBatchAsync_v2, _ptsz, BatchCopy(call, ranges)),
+    PROF_WATCH(cuMemcpy3DBatchAsync, _ptsz, BlockBatchCopy(call)),
+    PROF_WATCH(cuMemcpy3DBatchAsync_v2, _ptsz, BlockBatchCopy(call)),
     PROF_WATCH_FILL(cuMemsetD8, 1),
     PROF_WATCH_FILL(cuMemsetD16, 2),
     PROF_WATCH_FILL(cuMemsetD32, 4),

@@ -15,6 +15,7 @@ namespace {
 
 constexpr int64_t kFlushPeriodNs = 250 * kMillisecondNs;
 constexpr int64_t kUnfinishedWorkWaitNs = 250 * kMillisecondNs;
+constexpr int64_t kWriterWaitNs = 20 * kMillisecondNs;
 constexpr int64_t kCuptiWaitNs = 5 * kSecondNs;
 
 using Callback = std::pair<CUpti_CallbackDomain, CUpti_CallbackId>;
@@ -146,7 +147,11 @@ void CudaTracer::OnCall(CUpti_CallbackDomain domain, CUpti_CallbackId id,
     if (!entering || !running_) return;
     // On this thread, which may hold locks that a flush on another would wait for.
     FlushNow(0);
-    hooks_.drain();
+    // Records may point into the context. A writer that is stalled must not hold the host up,
+    // though.
+    hooks_.wake_writer();
+    const int64_t deadline_ns = MonotonicNs() + kWriterWaitNs;
+    while (buffers_.AnyUnread() && MonotonicNs() < deadline_ns) SleepNs(kMillisecondNs / 10);
   } else if (id == CUPTI_DRIVER_TRACE_CBID_cuProfilerStart) {
     if (!entering) hooks_.on_profiler_call(true);
   } else if (id == CUPTI_DRIVER_TRACE_CBID_cuProfilerStop) {

@@ -19,8 +19,7 @@ class CudaTracer {
  public:
   // Called on the host's threads, from within CUDA calls.
   struct Hooks {
-    // Waits, for a bounded time, until the writer has read the buffers returned so far.
-    std::function<void()> drain;
+    std::function<void()> wake_writer;
     // For cudaProfilerStart and cudaProfilerStop. It may call Enable() and Disable().
     std::function<void(bool start)> on_profiler_call;
   };

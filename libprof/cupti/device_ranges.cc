@@ -27,13 +27,23 @@ constexpr auto kFrees = std::to_array<CUpti_CallbackId>({
     CUPTI_DRIVER_TRACE_CBID_cuMemAddressFree,
 });
 
+// These yield device memory that is not tracked.
+constexpr auto kUntracked = std::to_array<CUpti_CallbackId>({
+    CUPTI_DRIVER_TRACE_CBID_cuGraphAddMemAllocNode,
+    CUPTI_DRIVER_TRACE_CBID_cuIpcOpenMemHandle,
+    CUPTI_DRIVER_TRACE_CBID_cuIpcOpenMemHandle_v2,
+    CUPTI_DRIVER_TRACE_CBID_cuLibraryGetGlobal,
+    CUPTI_DRIVER_TRACE_CBID_cuModuleGetGlobal_v2,
+});
+
 }  // namespace
 
 std::span<const CUpti_CallbackId> DeviceRanges::Callbacks() {
   static constexpr auto kAll = [] {
-    std::array<CUpti_CallbackId, kAllocations.size() + kFrees.size() + 1> all{
+    std::array<CUpti_CallbackId, kAllocations.size() + kFrees.size() + kUntracked.size() + 1> all{
         CUPTI_DRIVER_TRACE_CBID_cuMemAllocPitch_v2};
-    std::ranges::copy(kFrees, std::ranges::copy(kAllocations, all.begin() + 1).out);
+    auto* out = std::ranges::copy(kAllocations, all.begin() + 1).out;
+    std::ranges::copy(kUntracked, std::ranges::copy(kFrees, out).out);
     return all;
   }();
   return kAll;
@@ -53,6 +63,9 @@ void DeviceRanges::OnCall(CUpti_CallbackId id, const void* params) {
     Add(*call.dptr, *call.pPitch * call.Height);
   } else if (std::ranges::count(kFrees, id) > 0) {
     Remove(static_cast<const cuMemFree_v2_params*>(params)->dptr);
+  } else if (std::ranges::count(kUntracked, id) > 0) {
+    const std::lock_guard lock(mutex_);
+    knows_all_ = false;
   }
 }
 

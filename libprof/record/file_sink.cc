@@ -34,6 +34,8 @@ MaybeError FileSink::OpenNext() {
 }
 
 MaybeError FileSink::Write(std::string_view frame, bool closing) {
+  // As when a log shipper has taken the file away.
+  if (is_open_ && IsRolling() && !file_.IsAtItsPath()) Rotate();
   if (!is_open_) {
     if (MaybeError error = OpenNext()) return error;
   }
@@ -50,6 +52,15 @@ MaybeError FileSink::Write(std::string_view frame, bool closing) {
 std::string FileSink::Describe() const {
   const std::lock_guard lock(mutex_);
   return current_path_;
+}
+
+std::vector<std::string> FileSink::Files() const {
+  std::vector<std::string> paths;
+  for (uint64_t number = 1; file_.is_regular() && number <= files_opened_; ++number) {
+    std::string path = number == files_opened_ ? file_.path() : NumberedPath(first_path_, number);
+    if (access(path.c_str(), F_OK) == 0) paths.push_back(std::move(path));
+  }
+  return paths;
 }
 
 bool FileSink::WantsRotation() const {

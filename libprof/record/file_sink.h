@@ -31,6 +31,8 @@ class FileSink : public Sink {
   }
   bool WantsRotation() const override;
   void Rotate() override;
+  std::vector<std::string> Files() const override;
+  bool CanResume() const override { return !is_open_ || file_.IsAtItsPath(); }
   void Abandon() override { file_.Close(); }
 
  private:

@@ -86,6 +86,8 @@ void Logbook::Fail(const std::string& error) {
   if (first_error_.empty()) {
     first_error_ = error;
     ++edits_;
+  } else if (error != first_error_ && notes_.size() < kMaxNotes && notes_.insert(error).second) {
+    ++edits_;
   }
   if (logged_errors_.size() == kMaxLoggedErrors || !logged_errors_.insert(error).second) return;
   lock.unlock();

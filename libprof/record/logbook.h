@@ -39,7 +39,8 @@ class Logbook {
 
   // A remark for `prof info`; the trace is still whole.
   void Note(const std::string& note);
-  // Something is missing from the trace. The first is stored, and the first few are logged.
+  // Something is missing from the trace. Errors after the first become notes.
+  // The first few are logged.
   void Fail(const std::string& error);
 
   // Differs from an earlier result if a chunk written now would say something new.

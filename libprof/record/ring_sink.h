@@ -19,6 +19,7 @@ class RingSink : public Sink {
   bool IsPrompt() const override { return true; }
   bool IsRolling() const override { return true; }
   size_t MaxChunkBytes() const override { return max_bytes_ / 4; }
+  bool TakesSnapshots() const override { return true; }
   MaybeError Snapshot(std::string& path) override;
 
  private:

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "libprof/base/error.h"
 
@@ -35,6 +36,14 @@ class Sink {
   virtual bool WantsRotation() const { return false; }
   virtual void Rotate() {}
 
+  // Called now and then, also while stopped, to finish what Write() has left over.
+  virtual void CatchUp() {}
+
+  // While stopped, from any thread: the files that hold the trace, and whether more can be added.
+  virtual std::vector<std::string> Files() const { return {}; }
+  virtual bool CanResume() const { return true; }
+
+  virtual bool TakesSnapshots() const { return false; }
   // Writes what it holds to a new file at `path`, or one of its own choice if that is empty, and
   // leaves the name used in `path`.
   virtual MaybeError Snapshot(std::string& /*path*/) {

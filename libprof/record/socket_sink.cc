@@ -6,6 +6,7 @@
 #include <cerrno>
 
 #include "libprof/base/clock.h"
+#include "libprof/base/log.h"
 #include "proto/unix_socket.h"
 
 namespace prof {
@@ -15,7 +16,9 @@ constexpr int64_t kPatienceNs = 500 * kMillisecondNs;
 
 }  // namespace
 
-MaybeError SocketSink::Write(std::string_view frame, bool /*closing*/) {
+MaybeError SocketSink::Write(std::string_view frame, bool closing) {
+  // There may be no later chance.
+  if (closing) keeping_up_ = true;
   // A connection that broke since the last frame shows only now, so it gets a second try.
   for (int attempt = 0;; ++attempt) {
     if (socket_.Get() < 0) {
@@ -31,10 +34,16 @@ MaybeError SocketSink::Write(std::string_view frame, bool /*closing*/) {
       unsent_.clear();
       return Failure("it is not keeping up");
     }
+    if (error == 0 && closing && !unsent_.empty())
+      Log("the end of the trace has not reached " + Describe() + " yet");
     if (error == 0) return std::nullopt;
     socket_.Close();
     if (attempt > 0) return Failure(ErrnoText(error));
   }
+}
+
+void SocketSink::CatchUp() {
+  if (!unsent_.empty() && Send() != 0) socket_.Close();
 }
 
 MaybeError SocketSink::Connect() {

@@ -15,6 +15,7 @@ class SocketSink : public Sink {
 
   MaybeError Write(std::string_view frame, bool closing) override;
   std::string Describe() const override { return "the collector at " + path_; }
+  void CatchUp() override;
   void Abandon() override { socket_.Close(); }
 
  private:

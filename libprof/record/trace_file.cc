@@ -62,6 +62,9 @@ MaybeError TraceFile::Append(std::string_view frame, bool closing) {
   if (fd_.Get() < 0) {
     if (const int error = Open(0, /*again=*/true)) return CannotWrite(path_, error);
   }
+  struct stat status {};
+  if (regular_ && fstat(fd_.Get(), &status) == 0 && status.st_nlink == 0)
+    return CannotWrite(path_, ENOENT);
   const auto size = static_cast<off_t>(frame.size());
   if (regular_ && !closing &&
       fallocate(fd_.Get(), FALLOC_FL_KEEP_SIZE, size_, size + kClosingFrameBytes) != 0 &&

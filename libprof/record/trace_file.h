@@ -22,6 +22,9 @@ class TraceFile {
   // room on the disk for one that is, which says what was lost.
   MaybeError Append(std::string_view frame, bool closing);
 
+  // False once it has been moved or removed.
+  bool IsAtItsPath() const { return fd_.IsAt(path_); }
+
   // Safe in a forked child.
   void Close() { fd_.Close(); }
 

@@ -15,6 +15,7 @@ constexpr int64_t kWaitNs = 5 * kSecondNs;
 MaybeError WriterThread::Start(std::vector<EventSource*> sources) {
   sources_ = std::move(sources);
   return worker_.Start("libprof-writer", kChunkPeriodNs, [this](bool due) {
+    if (due && writer_ != nullptr) writer_->sink().CatchUp();
     if (!writing_) return;
     Collect(/*checkpoint=*/due);
     if (due) writer_->CutIfAnythingIsNew();
@@ -32,7 +33,7 @@ void WriterThread::Resume(std::shared_ptr<ChunkWriter> writer) {
         writing_ = writer_ != nullptr;
         if (writing_ && !begun) writer_->Cut(/*last=*/false);
       },
-      /*timeout_ns=*/0);
+      /*timeout_ns=*/0, /*essential=*/true);
 }
 
 MaybeError WriterThread::Drain() {
@@ -54,7 +55,7 @@ MaybeError WriterThread::Snapshot(std::string& path) {
   auto chosen = std::make_shared<std::string>(path);
   MaybeError error = Await([this, chosen]() -> MaybeError {
     if (writer_ == nullptr) return Error{Error::Code::kWrongState, "nothing has been recorded"};
-    if (writing_) {
+    if (writing_ && writer_->sink().TakesSnapshots()) {
       Collect(/*checkpoint=*/true, /*afresh=*/true);
       writer_->Cut(/*last=*/true);
     }
@@ -65,25 +66,27 @@ MaybeError WriterThread::Snapshot(std::string& path) {
 }
 
 MaybeError WriterThread::Finish() {
-  return Await([this]() -> MaybeError {
-    if (!writing_) return std::nullopt;
-    Collect(/*checkpoint=*/true, /*afresh=*/writer_->sink().IsRolling());
-    for (EventSource* source : sources_) source->ForgetUnfinished();
-    writing_ = false;
-    MaybeError error = writer_->Cut(/*last=*/true);
-    // The count of what was just lost may fit where the events did not.
-    if (error) writer_->Cut(/*last=*/true);
-    return error;
-  });
+  return Await(
+      [this]() -> MaybeError {
+        if (!writing_) return std::nullopt;
+        Collect(/*checkpoint=*/true, /*afresh=*/writer_->sink().IsRolling());
+        for (EventSource* source : sources_) source->ForgetUnfinished();
+        writing_ = false;
+        MaybeError error = writer_->Cut(/*last=*/true);
+        // The count of what was just lost may fit where the events did not.
+        if (error) writer_->Cut(/*last=*/true);
+        return error;
+      },
+      /*essential=*/true);
 }
 
-MaybeError WriterThread::Await(std::function<MaybeError()> task) {
+MaybeError WriterThread::Await(std::function<MaybeError()> task, bool essential) {
   auto result = std::make_shared<MaybeError>();
-  const auto run = [this, result, task = std::move(task)] {
+  const auto run = [result, task = std::move(task)] {
     *result = Error{Error::Code::kSystem, "out of memory"};
     *result = task();
   };
-  if (worker_.Call(run, kWaitNs)) return *result;
+  if (worker_.Call(run, kWaitNs, essential)) return *result;
   return Error{Error::Code::kTimeout, "the trace's output is not taking data"};
 }
 

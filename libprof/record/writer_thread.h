@@ -11,7 +11,8 @@
 namespace prof {
 
 // The thread that drains the sources, and writes a chunk every half second or when one is full.
-// Thread-safe. Every wait is bounded, and a request that times out is still carried out later.
+// Thread-safe. Every wait is bounded, and a start or finish that times out is still carried out
+// later.
 class WriterThread {
  public:
   explicit WriterThread(Logbook& logbook) : logbook_(logbook) {}
@@ -41,7 +42,7 @@ class WriterThread {
   MaybeError Finish();
 
  private:
-  MaybeError Await(std::function<MaybeError()> task);
+  MaybeError Await(std::function<MaybeError()> task, bool essential = false);
   void Collect(bool checkpoint, bool afresh = false);
 
   Logbook& logbook_;

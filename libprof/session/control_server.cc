@@ -43,9 +43,14 @@ void Parse(std::string_view request, wire::Verb& verb, std::string& path) {
 MaybeError ControlServer::SetEnabled(bool enabled) {
   const std::lock_guard lock(mutex_);
   if (!enabled) {
+    // Wakes the thread, whose poll() would keep the name taken.
+    shutdown(listener_.Get(), SHUT_RDWR);
     listener_.Close();
-  } else if (MaybeError error = Listen()) {
-    return error;
+  } else {
+    MaybeError error = Listen();
+    for (int ms = 0; error && started_ && ms < kPollMs; ++ms, error = Listen())
+      SleepNs(kMillisecondNs);
+    if (error) return error;
   }
   enabled_ = enabled;
   if (!enabled || started_) return std::nullopt;

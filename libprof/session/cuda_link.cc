@@ -6,9 +6,11 @@
 
 namespace prof {
 
-std::unique_lock<std::mutex> CudaLink::Lock() {
-  auto lock = BoundedLock(mutex_);
-  if (!lock) {
+std::unique_lock<std::mutex> CudaLink::Lock(bool leave_to_connector) {
+  auto lock = BoundedLock(mutex_, leave_to_connector ? &connecting_ : nullptr);
+  // The connection may have ended just now, in which case the wait is short.
+  if (!lock && leave_to_connector && !connecting_) lock = BoundedLock(mutex_);
+  if (!lock && !(leave_to_connector && connecting_)) {
     off_limits_ = true;
     logbook_.Fail("CUPTI is not responding; CUDA activity is missing from here on");
   }
@@ -20,20 +22,24 @@ void CudaLink::NoteDriver(bool is_up) {
   driver_seen_ = true;
 }
 
-void CudaLink::Update() {
+void CudaLink::Update(bool leave_to_connector) {
   if (off_limits_ || !driver_seen_) return;
-  const auto lock = Lock();
-  if (off_limits_) return;
-  const std::optional<Wish> wish = hooks_.wish();
+  const auto lock = Lock(leave_to_connector);
+  if (!lock || off_limits_) return;
+  std::optional<Wish> wish = hooks_.wish();
   if (!wish) {
     Detach();
     return;
   }
   CudaTracer& tracer = *tracer_;
   if (!std::exchange(attached_, true)) {
+    connecting_ = true;
     const MaybeError error = tracer.Connect(wish->options, wish->api_only, driver_is_up_);
+    connecting_ = false;
     if (!std::exchange(loaded_, true)) hooks_.on_cupti_loaded();
     if (error) GiveUp(*error);
+    wish = hooks_.wish();
+    if (!wish) return;
   }
   if (failed_ || std::exchange(enabled_, wish->recording) == wish->recording) return;
   if (!enabled_) {
@@ -59,13 +65,14 @@ void CudaLink::Flush() {
 }
 
 void CudaLink::Release(const std::function<void()>& drain) {
-  if (off_limits_.exchange(true) || tracer_ == nullptr) return;
-  if (const auto lock = Lock()) {
+  const bool usable = !off_limits_.exchange(true);
+  if (tracer_ == nullptr) return;
+  if (const auto lock = usable ? Lock() : std::unique_lock<std::mutex>()) {
     // The host's remaining exit handlers may still use CUDA.
     if (enabled_ && !failed_) logbook_.OpenInterval(wire::IntervalKind::kPause);
     Detach();
   }
-  drain();
+  if (usable) drain();
   tracer_.load()->Retire();
 }
 

@@ -44,8 +44,10 @@ class CudaLink {
   bool driver_seen() const { return driver_seen_; }
 
   // Call after any change of wish, holding none of the session's locks: this calls dlopen(), and a
-  // library's constructor can call NVTX from inside another thread's.
-  void Update();
+  // library's constructor can call NVTX from inside another thread's. For the same reason a trigger
+  // must `leave_to_connector`: not wait for a thread that is loading CUPTI, which then does the
+  // update.
+  void Update(bool leave_to_connector = false);
 
   void Flush();
 
@@ -56,7 +58,7 @@ class CudaLink {
   void Abandon();
 
  private:
-  std::unique_lock<std::mutex> Lock();
+  std::unique_lock<std::mutex> Lock(bool leave_to_connector = false);
   void GiveUp(const Error& error);
   void Detach();
 
@@ -66,6 +68,7 @@ class CudaLink {
   std::atomic<bool> off_limits_;
   std::atomic<bool> driver_seen_;
   std::atomic<bool> driver_is_up_ = false;
+  std::atomic<bool> connecting_ = false;
 
   std::mutex mutex_;
   bool loaded_ = false;

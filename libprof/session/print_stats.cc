@@ -4,7 +4,6 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include <array>
 #include <csignal>
 
 #include "libprof/base/clock.h"
@@ -14,13 +13,16 @@
 
 namespace prof {
 
-void PrintStats(const std::string& trace_path) {
+void PrintStats(std::vector<std::string> files) {
+  if (files.empty()) return;
+  const std::string& trace_path = files.front();
   constexpr int64_t kWaitNs = 60 * kSecondNs;
   std::string prof = FolderOf(ObjectPath(reinterpret_cast<void*>(&PrintStats))) + "/../bin/prof";
   if (access(prof.c_str(), X_OK) != 0) prof = "prof";
   std::string verb = "stats";
-  std::string path = trace_path;
-  const std::array<char*, 4> argv = {prof.data(), verb.data(), path.data(), nullptr};
+  std::vector<char*> argv = {prof.data(), verb.data()};
+  for (std::string& file : files) argv.push_back(file.data());
+  argv.push_back(nullptr);
 
   posix_spawn_file_actions_t actions;
   posix_spawn_file_actions_init(&actions);

@@ -127,7 +127,7 @@ MaybeError Session::Arm(int64_t origin_ns) {
     timer_started_ = true;
   }
   std::shared_ptr<ChunkWriter> writer;
-  if (needs_new_trace_) {
+  if (needs_new_trace_ || !sink_->CanResume()) {
     if (MaybeError error = CreateTrace(writer)) return error;
     needs_new_trace_ = false;
     ChooseMode();
@@ -150,7 +150,7 @@ MaybeError Session::CreateMachinery() {
     ChangeGate([&] { gate_.SetProfilerStarted(start); });
   };
   auto tracer = std::make_unique<CudaTracer>(
-      *pool, logbook_, CudaTracer::Hooks{[this] { writer_.Drain(); }, on_profiler_call});
+      *pool, logbook_, CudaTracer::Hooks{[this] { writer_.Wake(); }, on_profiler_call});
   std::vector<EventSource*> sources = tracer->sources();
   sources.push_back(nvtx.get());
   if (MaybeError error = writer_.Start(std::move(sources))) return error;
@@ -219,7 +219,7 @@ void Session::ChangeGate(Change change) {
     change();
     UpdateWindow();
   }
-  cuda_.Update();
+  cuda_.Update(/*leave_to_connector=*/true);
 }
 
 void Session::OnTimer() {
@@ -314,8 +314,7 @@ void Session::Exit() {
   ReleaseCuda();
   std::unique_lock lock(mutex_);
   exited_ = true;
-  const bool writes_files = sink_ != nullptr && !callback_ && options_.collector.empty() &&
-                            options_.flight_recorder_bytes == 0;
+  const std::shared_ptr<Sink> sink = sink_;
   lock.unlock();
   const MaybeError error = Stop();
   const Status status = GetStatus();
@@ -325,7 +324,7 @@ void Session::Exit() {
   if (const uint64_t dropped = status.trace.dropped_records; dropped != 0) {
     Log(std::to_string(dropped) + " records did not reach " + status.output);
   }
-  if (!error && writes_files && options().stats) PrintStats(status.output);
+  if (!error && sink != nullptr && options().stats) PrintStats(sink->Files());
 }
 
 bool Session::Abandon() {

@@ -136,6 +136,12 @@ TEST_F(Attach, NamesMisspeltVariablesAndBadValuesAndCarriesOn) {
   EXPECT_EQ(CountOf(Stats()["kernels"], "kernel"), 10);
 }
 
+TEST_F(Attach, StatsVariableCoversEveryRotatedFile) {
+  const Outcome run = Record({kHost, "Flood", "50000", "0"},
+                             {{"LIBPROF_STATS", "1"}, {"LIBPROF_ROTATE_SIZE", "64K"}});
+  EXPECT_THAT(run.err, ::testing::ContainsRegex("flood +100,000"));
+}
+
 TEST_F(Attach, StatsVariablePrintsTheReportsToStderr) {
   const Outcome run = Record({kHost, "Kernels", "my_kernel"}, {{"LIBPROF_STATS", "1"}});
   EXPECT_EQ(run.out, "");

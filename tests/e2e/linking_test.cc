@@ -55,6 +55,35 @@ TEST_F(Linking, ANewOutputBeginsATraceThatStandsAlone) {
   EXPECT_THAT(Dump("device", "two.prof.zst"), SizeIs(2));
 }
 
+TEST_F(Linking, AnInnerScopeDoesNotEndTheOuterOne) {
+  ASSERT_EQ(Exec({kLinkedHost, "NestedScopes"}).status, 0);
+  EXPECT_EQ(CountOf(Stats()["kernels"], "after the inner scope"), 5);
+}
+
+TEST_F(Linking, ARestartAfterTheFileWasTakenAwayBeginsANewTrace) {
+  const Outcome run = Exec({kLinkedHost, "ShipsEachTrace"});
+  ASSERT_EQ(run.status, 0) << run.err;
+  for (const char* trace : {"first.prof.zst", "second.prof.zst"}) {
+    EXPECT_EQ(CountOf(Stats(trace)["kernels"], trace), 5);
+    EXPECT_EQ(Info(trace)["complete"], true);
+  }
+}
+
+TEST_F(Linking, ARefusedSnapshotDoesNotMarkTheTraceAsEnded) {
+  ASSERT_EQ(Exec({kLinkedHost, "IsRefusedASnapshotAndDies"}).status, 0);
+  EXPECT_EQ(Info()["complete"], false);
+}
+
+TEST_F(Linking, ManyFlushesAtOnceDoNotCostTheCudaTrace) {
+  ASSERT_EQ(Exec({kLinkedHost, "FlushesFromManyThreads"}).err, "");
+  EXPECT_EQ(CountOf(Stats()["kernels"], "after"), 5);
+}
+
+TEST_F(Linking, ARestartWhileTheSinkIsStuckTakesEffectWhenItRecovers) {
+  ASSERT_EQ(Exec({kLinkedHost, "RestartsWhileTheSinkIsStuck"}).status, 0);
+  EXPECT_EQ(CountOf(Stats()["nvtx"], "recovered"), 100);
+}
+
 TEST_F(Linking, ReturnsErrorsThatNameTheCause) {
   const Outcome run = Exec({kLinkedHost, "Misuse"});
   ASSERT_EQ(run.status, 0) << run.err;

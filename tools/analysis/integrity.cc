@@ -124,7 +124,9 @@ std::vector<std::string> Problems(const Recording& recording) {
 std::vector<std::string> Limits(const Process& process) {
   std::vector<std::string> limits;
   if (process.setup.mode() == v1::MODE_API) {
-    limits.push_back("recorded in API-only mode, so GPU times are unknown: " +
+    const bool has_calls = std::ranges::count(process.setup.kinds(), v1::EVENT_KIND_API) > 0;
+    limits.push_back((has_calls ? "recorded in API-only mode, so GPU times are unknown: "
+                                : "recorded without CUDA activity: ") +
                      process.setup.mode_reason());
   }
   if (process.earlier_events != 0) {

@@ -144,7 +144,10 @@ std::string AsText(const Recording& recording, size_t width) {
     for (const auto& [kind, count] : totals.by_kind)
       counts.push_back(Word(kind) + " " + FormatCount(count));
     line("Events", counts.empty() ? "none" : absl::StrJoin(counts, ", "));
-    line("Dropped", totals.dropped ? FormatCount(*totals.dropped) : "not counted by this format");
+    line("Dropped", totals.dropped
+                        ? FormatCount(*totals.dropped) +
+                              (process.ended ? "" : " up to the last chunk; unknown after it")
+                        : "not counted by this format");
     for (const std::string& note : process.setup.notes()) line("Note", note);
   }
   return text;

@@ -127,8 +127,9 @@ bool Collector::OpenTrace(Connection& connection, const v1::Process& process) {
   std::string& path = paths_[process.id()];
   if (!path.empty()) connection.file = OwnedFd(open(path.c_str(), kFlags));
   for (int number = 1; connection.file.get() < 0; ++number) {
-    path = absl::StrCat(folder_, "/", SafeFileName(process.program()), ".", process.pid(),
-                        number == 1 ? "" : absl::StrCat("-", number), std::string(kTraceSuffix));
+    path = absl::StrCat(folder_, folder_.ends_with('/') ? "" : "/", SafeFileName(process.program()),
+                        ".", process.pid(), number == 1 ? "" : absl::StrCat("-", number),
+                        std::string(kTraceSuffix));
     connection.file = OwnedFd(open(path.c_str(), kFlags | O_CREAT | O_EXCL, 0600));
     if (connection.file.get() >= 0) {
       hooks_.say("writing " + path);

@@ -27,7 +27,7 @@ typedef enum prof_result {
   PROF_ERROR_WRONG_STATE = 2,
   /* The trace cannot be written. */
   PROF_ERROR_OUTPUT = 3,
-  /* The request stands, and is carried out when the output recovers. */
+  /* A stop still stands, and is carried out when the output recovers. */
   PROF_ERROR_TIMEOUT = 4,
   PROF_ERROR_SYSTEM = 5
 } prof_result;
@@ -73,7 +73,8 @@ PROF_API prof_result prof_configure(const char* name, const char* value);
  * before objects older than the first call are destroyed. A forked child does not use the sink. */
 PROF_API prof_result prof_set_sink(prof_sink sink, void* user_data);
 
-/* Starts recording, before or after CUDA has started. After a stop it adds to the same trace. Does
+/* Starts recording, before or after CUDA has started. After a stop it adds to the same trace,
+ * unless that file has been moved or removed. Does
  * nothing if recording already, and ends the wait if waiting. If CUPTI is unusable, NVTX is still
  * recorded and stderr says why.
  */
@@ -84,7 +85,7 @@ PROF_API prof_result prof_flush(void);
 
 /* Writes what the flight recorder holds to a new file, also after a stop. With a null or empty
  * `path` it is named after the "output" option. A name that is taken is varied; `written`, unless
- * null, gets the one used. */
+ * null, gets the one used, cut to fit: PROF_MAX_PATH always suffices. */
 PROF_API prof_result prof_snapshot(const char* path, char* written, size_t written_size);
 
 PROF_API prof_result prof_get_status(prof_status* status);

@@ -3,7 +3,9 @@
 #ifndef PROF_PROF_HPP_
 #define PROF_PROF_HPP_
 
+#include <atomic>
 #include <functional>
+#include <mutex>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -53,19 +55,37 @@ inline prof_status GetStatus() {
   return status;
 }
 
-// Records for as long as it lives.
+// Records for as long as any of them lives. Recording that was on before the first is left on.
 class ScopedRecording {
  public:
-  ScopedRecording() : result_(Start()) {}
+  ScopedRecording() {
+    Shared& shared = GetShared();
+    const std::lock_guard<std::mutex> lock(shared.mutex);
+    if (shared.scopes++ == 0) shared.started_here = GetStatus().state == PROF_STOPPED;
+    if (shared.started_here && GetStatus().state == PROF_STOPPED) result_ = Start();
+  }
   ScopedRecording(const ScopedRecording&) = delete;
   ScopedRecording& operator=(const ScopedRecording&) = delete;
   ~ScopedRecording() {
-    if (result_) prof_stop();
+    Shared& shared = GetShared();
+    const std::lock_guard<std::mutex> lock(shared.mutex);
+    if (--shared.scopes == 0 && shared.started_here) prof_stop();
   }
 
   const Result& result() const { return result_; }
 
  private:
+  struct Shared {
+    std::mutex mutex;
+    int scopes = 0;
+    bool started_here = false;
+  };
+
+  static Shared& GetShared() {
+    static Shared shared;
+    return shared;
+  }
+
   Result result_;
 };
 
@@ -74,25 +94,30 @@ class ScopedSink {
  public:
   // `write` returns whether it took the frame.
   explicit ScopedSink(std::function<bool(std::string_view frame)> write)
-      : write_(new Function(std::move(write))), result_(prof_set_sink(Call, write_)) {}
+      : write_(new Function{std::move(write)}), result_(prof_set_sink(Call, write_)) {}
   ScopedSink(const ScopedSink&) = delete;
   ScopedSink& operator=(const ScopedSink&) = delete;
   ~ScopedSink() {
     if (result_) prof_stop();
-    // A function that is stuck is still in use, and so is left where it is.
+    // A function that is stuck is still in use. It is left where it is, and never entered again.
+    write_->closed = true;
     if (!result_ || prof_set_sink(nullptr, nullptr) == PROF_OK) delete write_;
   }
 
   const Result& result() const { return result_; }
 
  private:
-  using Function = std::function<bool(std::string_view)>;
+  struct Function {
+    std::function<bool(std::string_view)> write;
+    std::atomic<bool> closed{false};
+  };
 
   static int Call(void* function, const void* frame, size_t bytes) noexcept {
 #if __cpp_exceptions
     try {
 #endif
-      return (*static_cast<Function*>(function))({static_cast<const char*>(frame), bytes}) ? 0 : 1;
+      const Function& target = *static_cast<Function*>(function);
+      return !target.closed && target.write({static_cast<const char*>(frame), bytes}) ? 0 : 1;
 #if __cpp_exceptions
     } catch (...) {
       return 1;

@@ -1,5 +1,6 @@
 // Scenarios of a program that links libprof.
 #include <nvtx3/nvToolsExt.h>
+#include <unistd.h>
 
 #include <atomic>
 #include <cstddef>
@@ -85,9 +86,9 @@ SCENARIO(StatusAndSnapshots) {
   const prof::ScopedRecording recording;
   EXPECT(!!recording.result());
   nvtxRangePushA("outermost");
-  Ranges("old", 200'000);
-  EXPECT(!!prof::Flush());
+  Ranges("old", 1000);
   Ranges("filler", 200'000);
+  EXPECT(!!prof::Flush());
   Work("recent");
   std::string path;
   EXPECT(!!prof::Snapshot("snap.prof.zst", &path));
@@ -139,4 +140,51 @@ SCENARIO(StartsAndStopsFromManyThreads) {
   });
   EXPECT(prof_start() == PROF_OK);
   Work("last");
+}
+
+SCENARIO(NestedScopes) {
+  {
+    const prof::ScopedRecording outer;
+    { const prof::ScopedRecording inner; }
+    Work("after the inner scope");
+  }
+  EXPECT(prof::GetStatus().state == PROF_STOPPED);
+}
+
+SCENARIO(ShipsEachTrace) {
+  EXPECT(!!prof::Configure("output", "t.prof.zst"));
+  for (const char* name : {"first.prof.zst", "second.prof.zst"}) {
+    EXPECT(prof::Configure("control", "false") && prof::Configure("control", "true"));
+    EXPECT(!!prof::Start());
+    Work(name);
+    EXPECT(prof::Stop() && std::rename("t.prof.zst", name) == 0);
+  }
+}
+
+SCENARIO(IsRefusedASnapshotAndDies) {
+  EXPECT(prof::Start() && !prof::Snapshot());
+  _exit(0);
+}
+
+SCENARIO(FlushesFromManyThreads) {
+  Work("before");
+  EXPECT(!!prof::Start());
+  scenario::InThreads(150, [](int index) { index == 149 ? prof_stop() : prof_flush(); });
+  EXPECT(!!prof::Start());
+  Work("after");
+}
+
+SCENARIO(RestartsWhileTheSinkIsStuck) {
+  std::ofstream file("sink.prof.zst");
+  std::atomic<bool> stuck = true;
+  const prof::ScopedSink sink([&](std::string_view frame) {
+    while (stuck) scenario::SleepMs(1);
+    return !!(file << frame);
+  });
+  EXPECT(prof::Start() && prof::Stop().code() == PROF_ERROR_TIMEOUT);
+  for (int i = 0; i < 100; ++i) EXPECT(!prof::Snapshot());
+  EXPECT(!!prof::Start());
+  stuck = false;
+  while (!prof::Flush()) scenario::SleepMs(1);
+  Ranges("recovered", 100);
 }

@@ -116,10 +116,11 @@ SCENARIO(DeepNesting) {
 }
 
 SCENARIO(MainThreadExits) {
+  Ranges("in main");
   std::thread([] {
     scenario::SleepMs(100);
     Ranges("after main");
   }).detach();
-  Ranges("in main");
+
   pthread_exit(nullptr);
 }

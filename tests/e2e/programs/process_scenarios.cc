@@ -12,6 +12,7 @@
 #include <cstdlib>
 #include <thread>
 
+#include "libprof/include/prof/prof.h"
 #include "tests/e2e/programs/scenario.h"
 #include "tests/sim/clock.h"
 
@@ -108,6 +109,7 @@ SCENARIO(ForksAmongBusyThreads) {
 }
 
 SCENARIO(ExitsWhileThreadsLaunch) {
+  Ranges("first");
   LaunchAndSync("first");
   for (int i = 0; i < 4; ++i) {
     std::thread([] {
@@ -126,7 +128,7 @@ SCENARIO(ExitsWhileThreadsLaunch) {
 SCENARIO(LoadsAndUnloadsUs) {
   void* library = dlopen(arguments[0].c_str(), RTLD_NOW);
   EXPECT(library != nullptr);
-  EXPECT(reinterpret_cast<int (*)()>(dlsym(library, "prof_start"))() == 0);
+  EXPECT(reinterpret_cast<decltype(&prof_start)>(dlsym(library, "prof_start"))() == PROF_OK);
   EXPECT(dlclose(library) == 0);
   SleepMs(600);
   Ranges("after dlclose");

@@ -50,6 +50,8 @@ void Ranges(const char* name, int64_t count) {
 }
 
 void InThreads(int count, const std::function<void(int)>& body) {
+  // NVTX's own start-up races with other threads' calls, harmlessly but not for TSan.
+  nvtxInitialize(nullptr);
   std::vector<std::jthread> threads;
   threads.reserve(count);
   for (int i = 0; i < count; ++i) threads.emplace_back(body, i);
