@@ -24,4 +24,5 @@ files 'c|cc' | tidy -p build --extra-arg=-Wno-unknown-warning-option
 cuda_headers=$(sed -n 's/^CUPTI_INCLUDE_DIR:PATH=//p' build/CMakeCache.txt)
 cuda_root=$(sed -n 's/^CUDAToolkit_BIN_DIR:PATH=//p' build/CMakeCache.txt)/..
 files cu | tidy -- -x cuda --cuda-host-only -nocudainc -nocudalib -std=c++17 -I. \
+  -Ilibprof/include -Wno-unknown-cuda-version \
   -isystem "$cuda_headers" -isystem "$cuda_root/include" -include scripts/cuda_prelude.h

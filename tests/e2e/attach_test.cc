@@ -62,6 +62,13 @@ TEST_F(Attach, TheRealDriverLoadsUsIntoAStaticCudartProgram) {
   EXPECT_GE(Dump("process", Traces().at(0)).at(0)["driver_version"], 13000);
 }
 
+// As under PyTorch, where a second copy would collide with its own.
+TEST_F(Attach, PrefersTheCuptiThatTheProcessHasLoaded) {
+  Record({kHost, "Kernels", "kernel"},
+         {{"LD_PRELOAD", kLibrary + " libcupti.so.13"}, {"LIBPROF_CUPTI", "/absent"}});
+  EXPECT_EQ(CountOf(Stats()["kernels"], "kernel"), 10);
+}
+
 TEST_F(Attach, LeavesAnotherToolsVariableAndSaysSo) {
   const Outcome run =
       Record({kHost, "RangesAtExit"}, {{"CUDA_INJECTION64_PATH", "/other/tool.so"}});

@@ -58,12 +58,7 @@ inline prof_status GetStatus() {
 // Records for as long as any of them lives. Recording that was on before the first is left on.
 class ScopedRecording {
  public:
-  ScopedRecording() {
-    Shared& shared = GetShared();
-    const std::lock_guard<std::mutex> lock(shared.mutex);
-    if (shared.scopes++ == 0) shared.started_here = GetStatus().state == PROF_STOPPED;
-    if (shared.started_here && GetStatus().state == PROF_STOPPED) result_ = Start();
-  }
+  ScopedRecording() : result_(Enter()) {}
   ScopedRecording(const ScopedRecording&) = delete;
   ScopedRecording& operator=(const ScopedRecording&) = delete;
   ~ScopedRecording() {
@@ -84,6 +79,14 @@ class ScopedRecording {
   static Shared& GetShared() {
     static Shared shared;
     return shared;
+  }
+
+  static Result Enter() {
+    Shared& shared = GetShared();
+    const std::lock_guard<std::mutex> lock(shared.mutex);
+    const bool stopped = GetStatus().state == PROF_STOPPED;
+    if (shared.scopes++ == 0) shared.started_here = stopped;
+    return shared.started_here && stopped ? Start() : Result();
   }
 
   Result result_;
