@@ -12,6 +12,17 @@ add_library(prof_recorder STATIC
   base/platform.cc
   base/quiet_write.cc
   base/worker.cc
+  counters/counter_access.cc
+  counters/counter_log.cc
+  counters/errands.cc
+  counters/launch_filter.cc
+  counters/launch_gate.cc
+  counters/launch_profiler.cc
+  counters/launch_reader.cc
+  counters/metric_library.cc
+  counters/metric_plan.cc
+  counters/range_reading.cc
+  counters/replay_store.cc
   cupti/activity_buffers.cc
   cupti/activity_kinds.cc
   cupti/call_arguments.cc
@@ -21,6 +32,7 @@ add_library(prof_recorder STATIC
   cupti/cupti_search.cc
   cupti/device_ranges.cc
   cupti/driver.cc
+  cupti/placed_request.cc
   cupti/record_decoder.cc
   cupti/record_walk.cc
   cupti/request_log.cc
@@ -47,9 +59,10 @@ add_library(prof_recorder STATIC
   session/control_server.cc
   session/cuda_link.cc
   session/destination.cc
-  session/print_stats.cc
+  session/print_reports.cc
   session/session.cc
   session/settings.cc)
+prof_unify(prof_recorder)
 target_include_directories(prof_recorder SYSTEM PUBLIC ${PROTOZERO_INCLUDE_DIR} ${ZSTD_INCLUDE_DIR})
 target_compile_definitions(prof_recorder PUBLIC NVTX_NO_IMPL)
 target_link_libraries(prof_recorder
@@ -61,6 +74,7 @@ add_library(prof_library SHARED
   attach/injection.cc
   attach/injection_variables.cc
   attach/process.cc)
+prof_unify(prof_library)
 add_library(prof::prof ALIAS prof_library)
 set_target_properties(prof_library PROPERTIES
   OUTPUT_NAME prof
@@ -75,6 +89,7 @@ target_link_options(prof_library PRIVATE
   LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map
   LINKER:--gc-sections,--as-needed,-z,nodelete,-z,now ${no_undefined})
 
-add_executable(prof-probe probe/main.cc)
+add_executable(prof-probe probe/machine.cc probe/main.cc probe/metrics.cc)
+prof_unify(prof-probe)
 target_link_libraries(prof-probe PRIVATE prof_recorder)
 set_target_properties(prof-probe PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/libexec)

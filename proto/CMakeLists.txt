@@ -15,7 +15,10 @@ endforeach()
 
 # All that libprof.so and prof have in common.
 add_library(prof_shared_definitions STATIC
-  options.cc quantities.cc spelling.cc ${generated}/control_wire.h ${generated}/trace_wire.h)
+  counter_options.cc name_pattern.cc options.cc quantities.cc sections.cc spelling.cc symbols.cc
+  ${generated}/control_wire.h ${generated}/trace_wire.h)
+find_library(IBERTY_LIBRARY iberty REQUIRED)
+target_link_libraries(prof_shared_definitions PRIVATE ${IBERTY_LIBRARY})
 target_include_directories(prof_shared_definitions PUBLIC ${PROJECT_SOURCE_DIR})
 target_include_directories(prof_shared_definitions SYSTEM PUBLIC ${PROJECT_BINARY_DIR}/generated)
 target_compile_definitions(prof_shared_definitions PUBLIC PROF_VERSION="${PROJECT_VERSION}")

@@ -37,4 +37,7 @@ inline std::optional<uint32_t> ReadFrameHeader(std::string_view bytes) {
   return compressed_bytes;
 }
 
+// Names the profiler's overhead when it paused kernel tracing, and then read no launch.
+inline constexpr std::string_view kCounterSetup = "preparing to read counters";
+
 }  // namespace prof

@@ -2,8 +2,12 @@
 
 #include <algorithm>
 #include <array>
+#include <charconv>
 
+#include "proto/name_pattern.h"
 #include "proto/quantities.h"
+#include "proto/sections.h"
+#include "proto/spelling.h"
 #include "proto/unix_socket.h"
 
 namespace prof {
@@ -13,16 +17,33 @@ constexpr uint64_t kKiB = 1024;
 constexpr uint64_t kMiB = kKiB << 10;
 constexpr uint64_t kGiB = kMiB << 10;
 
+template <typename Value>
+Value& FieldOf(Options& options, Value Options::*field) {
+  return options.*field;
+}
+
+template <typename Value>
+Value& FieldOf(Options& options, Value CounterOptions::*field) {
+  return options.counters.*field;
+}
+
+std::optional<uint64_t> ParseCount(std::string_view text) {
+  uint64_t count = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), count);
+  return error == std::errc() && end == text.data() + text.size() ? std::optional(count)
+                                                                  : std::nullopt;
+}
+
 template <auto kField>
 bool SetSwitch(std::string_view value, Options& options) {
   const std::optional<bool> on = ParseSwitch(value);
-  if (on) options.*kField = *on;
+  if (on) FieldOf(options, kField) = *on;
   return on.has_value();
 }
 
 template <auto kField>
 bool SetText(std::string_view value, Options& options) {
-  options.*kField = value;
+  FieldOf(options, kField) = value;
   return true;
 }
 
@@ -37,12 +58,10 @@ bool SetOutput(std::string_view value, Options& options) {
 bool SetTrace(std::string_view value, Options& options) {
   bool cuda = false;
   bool nvtx = false;
-  for (size_t start = 0; start <= value.size();) {
-    const size_t end = std::min(value.find(',', start), value.size());
-    const std::string source = Upper(value.substr(start, end - start));
+  for (const std::string& item : SplitAtCommas(value)) {
+    const std::string source = Upper(item);
     if (source != "CUDA" && source != "NVTX") return false;
     (source == "CUDA" ? cuda : nvtx) = true;
-    start = end + 1;
   }
   options.trace_cuda = cuda;
   options.trace_nvtx = nvtx;
@@ -60,14 +79,14 @@ template <auto kField, uint64_t kLeast, uint64_t kMost, bool kOffAtZero = true>
 bool SetSize(std::string_view value, Options& options) {
   const std::optional<uint64_t> bytes = ParseSize(value);
   if (!bytes || (*bytes < kLeast && !(kOffAtZero && *bytes == 0)) || *bytes > kMost) return false;
-  options.*kField = *bytes;
+  FieldOf(options, kField) = *bytes;
   return true;
 }
 
 template <auto kField>
 bool SetDuration(std::string_view value, Options& options) {
   const std::optional<int64_t> ns = ParseDuration(value);
-  if (ns) options.*kField = *ns;
+  if (ns) FieldOf(options, kField) = *ns;
   return ns.has_value();
 }
 
@@ -99,6 +118,86 @@ bool SetCollector(std::string_view value, Options& options) {
   return value.size() <= UnixAddress::kMaxNameBytes && SetText<&Options::collector>(value, options);
 }
 
+template <auto kField, uint64_t kLeast = 0>
+bool SetCount(std::string_view value, Options& options) {
+  const std::optional<uint64_t> count = ParseCount(value);
+  if (!count || *count < kLeast) return false;
+  FieldOf(options, kField) = *count;
+  return true;
+}
+
+bool SetSections(std::string_view value, Options& options) {
+  std::vector<std::string> names;
+  for (const std::string& choice : value.empty() ? names : SplitAtCommas(value)) {
+    const std::vector<std::string> matching = SectionsMatching(choice);
+    if (matching.empty()) return false;
+    names.insert(names.end(), matching.begin(), matching.end());
+  }
+  options.counters.sections = std::move(names);
+  return true;
+}
+
+std::string SectionHint(std::string_view value) {
+  for (const std::string& choice : SplitAtCommas(value)) {
+    if (SectionsMatching(choice).empty()) return DidYouMean(choice, SectionNames());
+  }
+  return "";
+}
+
+bool SetSet(std::string_view value, Options& options) {
+  return (value.empty() || !SectionsOfSet(value).empty()) &&
+         SetText<&CounterOptions::set>(value, options);
+}
+
+std::string SetHint(std::string_view value) {
+  return DidYouMean(value, std::to_array<std::string>({"sol", "basic", "roofline", "full"}));
+}
+
+bool SetMetrics(std::string_view value, Options& options) {
+  std::vector<std::string> names;
+  if (!value.empty()) names = SplitAtCommas(value);
+  if (std::ranges::count(names, "") > 0) return false;
+  options.counters.metrics = std::move(names);
+  return true;
+}
+
+bool SetKernelName(std::string_view value, Options& options) {
+  return NamePattern::Compile(value) && SetText<&CounterOptions::kernel_name>(value, options);
+}
+
+bool SetNameBase(std::string_view value, Options& options) {
+  if (value != "function" && value != "demangled" && value != "mangled") return false;
+  options.counters.kernel_name_base = value == "function"    ? NameBase::kFunction
+                                      : value == "demangled" ? NameBase::kDemangled
+                                                             : NameBase::kMangled;
+  return true;
+}
+
+bool SetTargets(std::string_view value, Options& options) {
+  if (value != "all" && value != "application-only") return false;
+  options.application_only = value != "all";
+  return true;
+}
+
+bool SetReplayMode(std::string_view value, Options& options) {
+  if (value != "kernel" && value != "application") return false;
+  options.counters.application_replay = value != "kernel";
+  return true;
+}
+
+bool SetSymbols(std::string_view value, Options& options) {
+  std::set<uint64_t> hashes;
+  for (const std::string& item : SplitAtCommas(value)) {
+    const std::optional<uint64_t> hash = ParseCount(item);
+    if (!hash) return false;
+    hashes.insert(*hash);
+  }
+  options.counters.symbols = std::move(hashes);
+  return true;
+}
+
+constexpr std::string_view kCount = "a whole number";
+constexpr std::string_view kPositiveCount = "a whole number above 0";
 constexpr std::string_view kDuration = "a time such as 30, 1.5s, 250ms, 10m or 2h";
 constexpr std::string_view kSwitch = "true or false";
 
@@ -121,7 +220,7 @@ constexpr auto kSpecs = std::to_array<OptionSpec>({
     {"mode", "auto|full|api", "api times no GPU work; auto (default) chooses it on WSL2",
      "auto, full or api", SetMode},
     {"capture-range", "TRIGGER", "Record only within cudaProfilerApi or nvtx:NAME; repeatable",
-     "cudaProfilerApi, nvtx:NAME or none", SetCaptureRange},
+     "cudaProfilerApi, nvtx:NAME or none", SetCaptureRange, /*repeatable=*/true},
     {"delay", "TIME", "Record nothing for this long after a process starts", kDuration,
      SetDuration<&Options::delay_ns>},
     {"duration", "TIME", "Stop this long after recording begins; the program runs on", kDuration,
@@ -140,7 +239,46 @@ constexpr auto kSpecs = std::to_array<OptionSpec>({
     {"control", "", "Take commands from `prof ctl`", kSwitch, SetSwitch<&Options::control>},
     {"autostart", "", "With =false, wait for `prof ctl` or prof_start()", kSwitch,
      SetSwitch<&Options::autostart>},
+    {"target-processes", "all|application-only", "Record CMD's children too (default), or not",
+     "all or application-only", SetTargets},
+
+    {"sol", "", "Sample kernels' counters in one pass, to estimate speed of light", kSwitch,
+     SetSwitch<&CounterOptions::sol>},
+    {"sol-samples", "N", "Launches to profile of each kernel and shape (--sol: 3)", kPositiveCount,
+     SetCount<&CounterOptions::samples, 1>},
+    {"sol-budget", "TIME", "Time to spend on counters in each process (--sol: 10s; 0 for any)",
+     kDuration, SetDuration<&CounterOptions::budget_ns>},
+    {"set", "basic|roofline|full", "Read a set of sections", "sol, basic, roofline or full", SetSet,
+     false, SetHint},
+    {"section", "NAME", "Read a section, or those matching regex:PATTERN; repeatable",
+     "a section in --list-sections", SetSections, true, SectionHint},
+    {"metrics", "M,...", "Read metrics by name; repeatable", "names, separated by commas",
+     SetMetrics, true},
+    {"kernel-name", "REGEX", "Profile only the kernels that match", "a regular expression",
+     SetKernelName},
+    {"kernel-name-base", "BASE", "Match the function (default), demangled or mangled name",
+     "function, demangled or mangled", SetNameBase},
+    {"launch-skip", "N", "Pass over this many matching launches", kCount,
+     SetCount<&CounterOptions::launch_skip>},
+    {"launch-count", "N", "Profile this many matching launches", kPositiveCount,
+     SetCount<&CounterOptions::launch_count, 1>},
+    {"kill", "", "End the process once --launch-count is met", kSwitch,
+     SetSwitch<&CounterOptions::kill>},
+    {"top", "N", "Trace once, then run again to profile the N costliest kernels", kCount,
+     SetCount<&CounterOptions::top>},
+    {"replay-mode", "kernel|application", "For each pass, repeat the kernel (default) or CMD",
+     "kernel or application", SetReplayMode},
+    {"details-all", "", "Print each metric of each profiled launch", kSwitch,
+     SetSwitch<&CounterOptions::details_all>},
+    {"csv", "", "Print those as CSV", kSwitch, SetSwitch<&CounterOptions::csv>},
+    {"log-file", "FILE", "Write those to a file", "a path", SetText<&CounterOptions::log_file>},
+
     {"run-id", "ID", "", "text", SetText<&Options::run_id>},
+    {"application-parent", "PID", "", kCount, SetCount<&Options::application_parent>},
+    {"trace-only", "", "", kSwitch, SetSwitch<&CounterOptions::trace_only>},
+    {"top-symbols", "N,...", "", "numbers", SetSymbols},
+    {"replay-folder", "DIR", "", "a path", SetText<&CounterOptions::replay_folder>},
+    {"replay-pass", "N", "", kCount, SetCount<&CounterOptions::replay_pass>},
 });
 
 }  // namespace
@@ -163,7 +301,8 @@ std::string VariableName(std::string_view option) {
 std::optional<std::string> ApplyOption(const OptionSpec& spec, std::string_view value,
                                        Options& options) {
   if (spec.parse(value, options)) return std::nullopt;
-  return "expected " + std::string(spec.expected) + ", not '" + std::string(value) + "'";
+  return "expected " + std::string(spec.expected) + ", not '" + std::string(value) + "'" +
+         (spec.hint == nullptr ? "" : spec.hint(value));
 }
 
 std::optional<std::string> FindConflict(const Options& options) {
@@ -177,12 +316,32 @@ std::optional<std::string> FindConflict(const Options& options) {
   if (!options.trace_cuda && std::ranges::count(options.capture_ranges, kProfilerApiTrigger) > 0) {
     return "the capture range cudaProfilerApi needs cuda in the trace option";
   }
+  const CounterOptions& counters = options.counters;
+  if (counters.Wanted() && !options.trace_cuda) return "counters need cuda in the trace option";
+  if (counters.kill && !counters.launch_count) return "kill needs a launch-count";
+  if (counters.application_replay && counters.budget_ns.value_or(0) != 0)
+    return "sol-budget cannot bound an application replay, whose runs must choose alike";
+  if ((counters.PrintsDetails() || counters.top != 0 || counters.application_replay) &&
+      (!options.collector.empty() || options.flight_recorder_bytes != 0)) {
+    return "top, application replay and printing counters need trace files, which a collector or "
+           "flight recorder replaces";
+  }
   if (options.stats && !options.collector.empty())
     return "stats needs files of its own, which a collector replaces";
   if (options.disk_cap_bytes != 0 && options.rotate_bytes > options.disk_cap_bytes / 2) {
     return "disk-cap must be at least twice rotate-size";
   }
   return std::nullopt;
+}
+
+std::vector<std::string> SplitAtCommas(std::string_view list) {
+  std::vector<std::string> items;
+  for (size_t start = 0; start <= list.size();) {
+    const size_t end = std::min(list.find(',', start), list.size());
+    items.emplace_back(list.substr(start, end - start));
+    start = end + 1;
+  }
+  return items;
 }
 
 std::optional<bool> ParseSwitch(std::string_view text) {

@@ -8,6 +8,8 @@
 #include <string_view>
 #include <vector>
 
+#include "proto/counter_options.h"
+
 namespace prof {
 
 inline constexpr std::string_view kVariablePrefix = "LIBPROF_";
@@ -43,6 +45,10 @@ struct Options {
   bool control = false;
   std::optional<bool> autostart;
   std::string run_id;
+  bool application_only = false;
+  // With application_only, the parent of the one process to record.
+  uint64_t application_parent = 0;
+  CounterOptions counters;
 };
 
 struct OptionSpec {
@@ -55,6 +61,10 @@ struct OptionSpec {
   std::string_view expected;
   // Leaves `options` alone and returns false for a bad value.
   bool (*parse)(std::string_view value, Options& options);
+  // A flag that is given again adds to its list.
+  bool repeatable = false;
+  // Adds to an error, for a value that `parse` refused.
+  std::string (*hint)(std::string_view value) = nullptr;
 };
 
 std::span<const OptionSpec> OptionSpecs();
@@ -71,6 +81,8 @@ std::optional<std::string> ApplyOption(const OptionSpec& spec, std::string_view 
 
 // Returns why the options cannot be used together, if so.
 std::optional<std::string> FindConflict(const Options& options);
+
+std::vector<std::string> SplitAtCommas(std::string_view list);
 
 // Accepts true/false, 1/0, yes/no and on/off, in any case.
 std::optional<bool> ParseSwitch(std::string_view text);

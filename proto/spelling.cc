@@ -5,6 +5,8 @@
 #include <utility>
 #include <vector>
 
+#include "proto/quantities.h"
+
 namespace prof {
 namespace {
 
@@ -24,15 +26,24 @@ size_t EditDistance(std::string_view a, std::string_view b) {
 }  // namespace
 
 std::string DidYouMean(std::string_view typed, std::span<const std::string> known) {
-  size_t best = 3;
-  std::string hint;
+  constexpr size_t kMostHints = 3;
+  const std::string upper = Upper(typed);
+  size_t best = std::max<size_t>(2, typed.size() / 5);
+  std::vector<std::string> nearest;
   for (const std::string& word : known) {
-    const size_t distance = EditDistance(typed, word);
-    if (distance >= best) continue;
-    best = distance;
-    hint = " (did you mean " + word + "?)";
+    const std::string other = Upper(word);
+    size_t distance = EditDistance(upper, other);
+    // The start of a longer name.
+    if (typed.size() > 3 && other.starts_with(upper)) distance = std::min<size_t>(distance, 2);
+    if (distance > best) continue;
+    if (std::exchange(best, distance) > distance) nearest.clear();
+    if (nearest.size() < kMostHints && std::ranges::count(nearest, word) == 0)
+      nearest.push_back(word);
   }
-  return hint;
+  std::string hint;
+  for (const std::string& word : nearest)
+    hint += (hint.empty() ? " (did you mean " : " or ") + word;
+  return hint.empty() ? "" : hint + "?)";
 }
 
 }  // namespace prof

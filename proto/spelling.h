@@ -6,7 +6,7 @@
 
 namespace prof {
 
-// Returns " (did you mean X?)" for the known word nearest to `typed`, or "" if none is close.
+// Returns " (did you mean X?)" for the known words nearest to `typed`, or "" if none is close.
 std::string DidYouMean(std::string_view typed, std::span<const std::string> known);
 
 }  // namespace prof

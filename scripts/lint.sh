@@ -18,7 +18,23 @@ files py | xargs /usr/bin/flake8
 tidy() { xargs -P "$(nproc)" -I {} clang-tidy --quiet {} "$@" 2>&1 | { grep -Ev '^[0-9]+ warnings? generated' || true; }; }
 
 echo "lint: clang-tidy"
-files 'c|cc' | tidy -p build --extra-arg=-Wno-unknown-warning-option
+# It reads what the compiler does: mostly files that include a folder's sources. The analyzer looks
+# into those only if their name has UnifiedSource.
+mkdir -p build/lint
+sed 's|/Unity/unity_|/Unity/UnifiedSource_|g' build/compile_commands.json >build/lint/compile_commands.json
+find build -path '*/Unity/unity_*' -name '*.cxx' | while read -r unit; do
+  cp "$unit" "${unit/\/unity_//UnifiedSource_}"
+done
+units=$(sed -n 's/^ *"file": "\(.*\.\(c\|cc\|cxx\)\)",\?$/\1/p' build/lint/compile_commands.json |
+  grep -v /generated/ | sort -u)
+for source in $(files 'c|cc'); do
+  xargs grep -qsF "$PWD/$source" <<<"$units" || grep -qxF "$PWD/$source" <<<"$units" ||
+    { echo "lint: $source is in no target" && exit 1; }
+done
+flags=(-p build/lint --extra-arg=-Wno-unknown-warning-option)
+# The analyzer spends minutes inside GoogleTest's macros.
+grep _tests_ <<<"$units" | tidy "${flags[@]}" '--checks=-clang-analyzer-*'
+grep -v _tests_ <<<"$units" | sort -r | tidy "${flags[@]}"
 
 # clang knows no CUDA this new, so it reads .cu files as host code, through a small prelude.
 cuda_headers=$(sed -n 's/^CUPTI_INCLUDE_DIR:PATH=//p' build/CMakeCache.txt)

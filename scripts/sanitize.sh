@@ -18,10 +18,10 @@ build() {
 run() { setarch "$(uname -m)" -R "$@"; }
 
 # The tests whose programs are all built with the sanitizer; a sanitized library cannot go into others.
-tests='^(Nvtx|Linking|Process|Faults|Capture|Service)[./]'
+tests='^(Nvtx|Linking|Process|Faults|Capture|Service|Counters)[./]'
 others='Python|AnotherProtobuf|TheExample'
 
-recorder=(prof_library host linked_host sim_cupti)
+recorder=(prof_library host linked_host sim_cupti sim_cupti_12)
 # What libprof and the simulated GPU never free, they keep on purpose.
 # The symbolizer would inherit LD_PRELOAD and fail, so give a report's addresses to addr2line.
 export ASAN_OPTIONS=detect_leaks=0 UBSAN_OPTIONS=print_stacktrace=1
@@ -33,7 +33,7 @@ ASAN_OPTIONS=detect_leaks=1 run build-asan/tests/bin/unit_tests --gtest_brief=1
 PROF_TEST_RECORDER_BUILD=$PWD/build-asan run ctest --test-dir build --output-on-failure \
   -j "$(nproc)" -R "$tests" -E "$others|Fork.*Busy" # Its allocator is not safe across fork().
 PROF_TEST_ANALYZER_BUILD=$PWD/build-asan run ctest --test-dir build --output-on-failure \
-  -j "$(nproc)" -R '^Reading|Imported|TellKernelsApart|Collector'
+  -j "$(nproc)" -R '^Reading|Imported|KernelsCommand|RecordedKernels|TellKernelsApart|Collector'
 
 echo "sanitize: fuzzing the reader for $fuzz_seconds s"
 corpus=build-asan/corpus

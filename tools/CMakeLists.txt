@@ -3,7 +3,6 @@ find_package(CLI11 REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(SQLite3 REQUIRED)
 find_library(ZSTD_LIBRARY zstd REQUIRED)
-find_library(IBERTY_LIBRARY iberty REQUIRED)
 
 # Everything but the command line, so that tests can link it.
 add_library(prof_analyzer STATIC
@@ -12,6 +11,14 @@ add_library(prof_analyzer STATIC
   analysis/durations.cc
   analysis/gpu_report.cc
   analysis/integrity.cc
+  analysis/kernels/details_table.cc
+  analysis/kernels/figures.cc
+  analysis/kernels/kernels_table.cc
+  analysis/kernels/occupancy.cc
+  analysis/kernels/profiles.cc
+  analysis/kernels/roofline.cc
+  analysis/kernels/stalls.cc
+  analysis/kernels/verdict.cc
   analysis/launch_audit.cc
   analysis/launches_report.cc
   analysis/nvtx_report.cc
@@ -19,16 +26,22 @@ add_library(prof_analyzer STATIC
   analysis/report.cc
   analysis/summaries.cc
   analysis/sync_report.cc
+  export/kernel_notes.cc
   export/message_json.cc
   export/overview.cc
   export/record_lines.cc
   import/chunk_decoder.cc
+  import/csv_rows.cc
   import/database.cc
   import/frame_reader.cc
   import/libprof_trace.cc
   import/load.cc
   import/mapped_file.cc
   import/named_runs.cc
+  import/ncu/numbers.cc
+  import/ncu/sheet.cc
+  import/ncu/vocabulary.cc
+  import/ncu_csv.cc
   import/nsys/describe.cc
   import/nsys/export_file.cc
   import/nsys/gpu_work.cc
@@ -41,25 +54,27 @@ add_library(prof_analyzer STATIC
   launch/control_client.cc
   launch/diagnosis.cc
   launch/installed.cc
+  launch/metric_catalogue.cc
   launch/probe.cc
   launch/run_plan.cc
+  launch/runs.cc
   table/render.cc
   table/text_table.cc
   text/csv.cc
-  text/demangle.cc
   text/kernel_name.cc
   text/printable.cc
   text/short_names.cc
   text/units.cc
   trace/batch.cc
   trace/batch_builder.cc
+  trace/intervals.cc
   trace/labels.cc)
+prof_unify(prof_analyzer)
 target_include_directories(prof_analyzer SYSTEM PUBLIC ${ZSTD_INCLUDE_DIR})
 target_link_libraries(prof_analyzer
   PUBLIC prof_messages nlohmann_json::nlohmann_json SQLite::SQLite3 ${ZSTD_LIBRARY}
          absl::btree absl::cleanup absl::flat_hash_map absl::flat_hash_set absl::node_hash_map
-         absl::statusor absl::str_format absl::strings absl::time
-  PRIVATE ${IBERTY_LIBRARY})
+         absl::statusor absl::str_format absl::strings absl::time)
 
 add_executable(prof
   cli/collect.cc
@@ -70,9 +85,12 @@ add_executable(prof
   cli/dump.cc
   cli/info.cc
   cli/inputs.cc
+  cli/kernels.cc
   cli/main.cc
+  cli/metrics.cc
   cli/run.cc
   cli/stats.cc)
+prof_unify(prof)
 target_link_libraries(prof PRIVATE prof_analyzer CLI11::CLI11)
 set_target_properties(prof PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 # A relocatable copy keeps the libraries it needs in lib/prof. RPATH, unlike RUNPATH, also serves

@@ -34,6 +34,7 @@ std::atomic<Session*> session = nullptr;
 std::atomic<NvtxNames*> names = nullptr;
 std::atomic<pid_t> session_pid = 0;
 std::atomic<bool> autostart = false;
+std::atomic<bool> children_too = true;
 // In a forked child, until it has a session of its own.
 Session* parent_session = nullptr;
 
@@ -62,6 +63,16 @@ void AfterForkInChild() {
     parent_session = inherited;
     if (inherited->decided()) autostart = records;
   }
+  if (!children_too) autostart = false;
+}
+
+// The first process to load us is the application, and stays so through exec.
+bool IsTarget(const Options& options) {
+  if (!options.application_only) return true;
+  const auto parent = static_cast<uint64_t>(getppid());
+  if (options.application_parent != 0) return options.application_parent == parent;
+  SetVariable(VariableName("application-parent"), std::to_string(parent));
+  return true;
 }
 
 const Origin& GetOrigin() {
@@ -69,7 +80,9 @@ const Origin& GetOrigin() {
     auto* origin = new Origin{ReadSettings(AllVariables()), ClaimInjectionVariables(), "."};
     std::array<char, PATH_MAX> folder{};
     if (getcwd(folder.data(), folder.size()) != nullptr) origin->folder = folder.data();
-    autostart = origin->settings.options.autostart.value_or(origin->arrival.asked_to_record);
+    const Options& options = origin->settings.options;
+    autostart = options.autostart.value_or(origin->arrival.asked_to_record) && IsTarget(options);
+    children_too = !options.application_only;
     pthread_atfork(BeforeFork, AfterFork, AfterForkInChild);
     return origin;
   }();

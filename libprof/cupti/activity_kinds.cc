@@ -1,5 +1,6 @@
 #include "libprof/cupti/activity_kinds.h"
 
+#include <algorithm>
 #include <array>
 
 namespace prof {
@@ -60,6 +61,20 @@ void ActivityKinds::EnableMigrations() {
   } else if (const MaybeError error = EnableOne(kind, /*dump=*/false)) {
     logbook_.Note(error->message);
   }
+}
+
+void ActivityKinds::PauseKernels(bool paused) {
+  constexpr CUpti_ActivityKind kKernels = CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL;
+  const auto wanted = [&] {
+    const std::lock_guard lock(mutex_);
+    return std::ranges::count(enabled_, kKernels) > 0;
+  };
+  if (!wanted()) return;
+  const CUptiResult result = paused ? CUPTI_SUCCESS : api_.cuptiActivityEnable(kKernels);
+  if (result != CUPTI_SUCCESS)
+    logbook_.Fail(api_.Describe("tracing kernels again", result) + "; some are missing");
+  // Another thread may have stopped recording just now.
+  if (paused || !wanted()) api_.cuptiActivityDisable(kKernels);
 }
 
 MaybeError ActivityKinds::EnableGroup(std::span<const Kind> kinds, bool dump) {

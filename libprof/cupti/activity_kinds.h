@@ -28,6 +28,9 @@ class ActivityKinds {
   // Needs an initialised driver.
   void EnableMigrations();
 
+  // Switches kernel records off for a while, if they are on.
+  void PauseKernels(bool paused);
+
   // In the reverse order.
   void DisableAll() { DisableFrom(0); }
 

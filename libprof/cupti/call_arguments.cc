@@ -12,8 +12,9 @@ GpuRequest OnStream(EventKind kind, const auto& call) {
   return request;
 }
 
-GpuRequest Launch(const auto& call) {
+GpuRequest Launch(const auto& call, CUfunction function) {
   GpuRequest request = OnStream(EventKind::kKernelRequest, call);
+  request.function = function;
   request.grid = {call.gridDimX, call.gridDimY, call.gridDimZ};
   request.block = {call.blockDimX, call.blockDimY, call.blockDimZ};
   request.shared_bytes = call.sharedMemBytes;
@@ -93,10 +94,14 @@ GpuRequest Fill(const auto& call, uint64_t element_bytes) {
   PROF_WATCH(name##_v2, _ptds, Fill(call, element_bytes)), \
       PROF_WATCH(name##Async, _ptsz, Fill(call, element_bytes))
 
+// The first of kWatched.
+constexpr size_t kLaunchCalls = 6;
+
 constexpr std::array kWatched = {
-    PROF_WATCH(cuLaunchKernel, _ptsz, Launch(call)),
-    PROF_WATCH(cuLaunchCooperativeKernel, _ptsz, Launch(call)),
-    PROF_WATCH(cuLaunchKernelEx, _ptsz, Launch(*call.config)),
+    PROF_WATCH(cuLaunchKernel, _ptsz, Launch(call, call.f)),
+    PROF_WATCH(cuLaunchCooperativeKernel, _ptsz, Launch(call, call.f)),
+    PROF_WATCH(cuLaunchKernelEx, _ptsz,
+               Launch(call.config == nullptr ? CUlaunchConfig{} : *call.config, call.f)),
     PROF_WATCH_COPY(cuMemcpy, cuMemcpyAsync, ranges.DirectionOf(call.src, call.dst)),
     PROF_WATCH_COPY(cuMemcpyHtoD_v2, cuMemcpyHtoDAsync_v2, Direction::kHostToDevice),
     PROF_WATCH_COPY(cuMemcpyDtoH_v2, cuMemcpyDtoHAsync_v2, Direction::kDeviceToHost),
@@ -129,5 +134,7 @@ constexpr std::array kWatched = {
 }  // namespace
 
 std::span<const WatchedCall> WatchedCalls() { return kWatched; }
+
+std::span<const WatchedCall> LaunchCalls() { return WatchedCalls().first(kLaunchCalls); }
 
 }  // namespace prof

@@ -16,6 +16,7 @@ namespace prof {
 struct GpuRequest {
   wire::EventKind kind = wire::EventKind::kUnknown;
   CUstream stream = nullptr;
+  CUfunction function = nullptr;
   std::array<uint32_t, 3> grid{};
   std::array<uint32_t, 3> block{};
   uint32_t shared_bytes = 0;
@@ -31,5 +32,8 @@ struct WatchedCall {
 };
 
 std::span<const WatchedCall> WatchedCalls();
+
+// Those that launch a kernel. They can be read on entry too.
+std::span<const WatchedCall> LaunchCalls();
 
 }  // namespace prof

@@ -44,7 +44,7 @@ constexpr auto kOtherCallbacks = std::to_array<Callback>({
 CudaTracer::CudaTracer(BufferPool& pool, Logbook& logbook, Hooks hooks)
     : logbook_(logbook),
       hooks_(std::move(hooks)),
-      buffers_(api_, pool, logbook, correlation_ids_, flusher_),
+      buffers_(api_, pool, logbook, correlation_ids_, own_records_, flusher_),
       requests_(api_, pool, logbook, correlation_ids_),
       kinds_(api_, logbook) {}
 
@@ -114,6 +114,16 @@ void CudaTracer::Disable() {
   requests_.SetRecording(subscriber_, false);
 }
 
+bool CudaTracer::SetCallback(bool enabled, CUpti_CallbackDomain domain, CUpti_CallbackId id) {
+  if (cupti_gone_) return false;
+  const CUptiResult result = api_.cuptiEnableCallback(enabled ? 1 : 0, subscriber_, domain, id);
+  return result == CUPTI_SUCCESS || result == CUPTI_ERROR_INVALID_PARAMETER;
+}
+
+void CudaTracer::PauseKernels(bool paused) {
+  if (!cupti_gone_) kinds_.PauseKernels(paused);
+}
+
 void CudaTracer::OnCallback(void* self, CUpti_CallbackDomain domain, CUpti_CallbackId id,
                             const void* data) noexcept {
   CudaTracer& tracer = *static_cast<CudaTracer*>(self);
@@ -127,6 +137,7 @@ void CudaTracer::OnCallback(void* self, CUpti_CallbackDomain domain, CUpti_Callb
     } else {
       tracer.OnCall(domain, id, *static_cast<const CUpti_CallbackData*>(data));
     }
+    if (tracer.watcher_) tracer.watcher_(domain, id, data);
   });
 }
 

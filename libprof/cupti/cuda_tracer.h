@@ -12,9 +12,9 @@
 
 namespace prof {
 
-// Holds CUPTI's one subscription, and keeps its records flowing. Only Flush() and Abandon() may
-// overlap another call. Never destroyed, and CUPTI is never finalised: both race with other
-// threads.
+// Holds CUPTI's one subscription, and keeps its records flowing. Only Flush(), Abandon() and
+// PauseKernels() may overlap another call. Never destroyed, and CUPTI is never finalised: both race
+// with other threads.
 class CudaTracer {
  public:
   // Called on the host's threads, from within CUDA calls.
@@ -27,6 +27,19 @@ class CudaTracer {
   CudaTracer(BufferPool& pool, Logbook& logbook, Hooks hooks);
 
   std::vector<EventSource*> sources() { return {&buffers_, &requests_}; }
+
+  // For the one other user of the subscription. Set before connecting; it sees every callback.
+  using Watcher = std::function<void(CUpti_CallbackDomain, CUpti_CallbackId, const void* data)>;
+  void SetWatcher(Watcher watcher) { watcher_ = std::move(watcher); }
+  // Returns false if that failed. A call that this CUPTI is too old to know is no failure.
+  bool SetCallback(bool enabled, CUpti_CallbackDomain domain, CUpti_CallbackId id);
+  void PauseKernels(bool paused);
+  const CuptiApi& api() const { return api_; }
+  bool api_only() const { return api_only_; }
+  bool driver_is_up() const { return driver_is_up_; }
+  // For the writer thread.
+  CorrelationIds& correlation_ids() { return correlation_ids_; }
+  OwnRecords& own_records() { return own_records_; }
 
   // Loads CUPTI and subscribes, once. Call inside the driver's injection, or when it is up.
   MaybeError Connect(const Options& options, bool api_only, bool driver_is_up);
@@ -62,10 +75,12 @@ class CudaTracer {
 
   Logbook& logbook_;
   const Hooks hooks_;
+  Watcher watcher_;
   CuptiApi api_;
   // Flushes run here, so that a CUPTI that blocks holds up neither the host nor the writer.
   Worker flusher_;
   CorrelationIds correlation_ids_;
+  OwnRecords own_records_;
   ActivityBuffers buffers_;
   RequestLog requests_;
   ActivityKinds kinds_;

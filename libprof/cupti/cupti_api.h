@@ -1,6 +1,10 @@
 #pragma once
 
 #include <cupti.h>
+#include <cupti_profiler_host.h>
+#include <cupti_profiler_target.h>
+#include <cupti_range_profiler.h>
+#include <cupti_target.h>
 
 #include <cstdint>
 #include <string>
@@ -36,8 +40,32 @@ inline constexpr uint32_t kCuptiOfCuda129 = 27;
   X(cuptiUnsubscribe)
 
 // Null in older releases.
-#define PROF_CUPTI_OPTIONAL(X)  \
-  X(cuptiActivityEnableAndDump) \
+#define PROF_CUPTI_OPTIONAL(X)                    \
+  X(cuptiActivityEnableAndDump)                   \
+  X(cuptiDeviceGetChipName)                       \
+  X(cuptiProfilerDeviceSupported)                 \
+  X(cuptiProfilerGetCounterAvailability)          \
+  X(cuptiProfilerHostConfigAddMetrics)            \
+  X(cuptiProfilerHostDeinitialize)                \
+  X(cuptiProfilerHostEvaluateToGpuValues)         \
+  X(cuptiProfilerHostGetBaseMetrics)              \
+  X(cuptiProfilerHostGetConfigImage)              \
+  X(cuptiProfilerHostGetConfigImageSize)          \
+  X(cuptiProfilerHostGetMetricProperties)         \
+  X(cuptiProfilerHostGetNumOfPasses)              \
+  X(cuptiProfilerHostGetSubMetrics)               \
+  X(cuptiProfilerHostGetSupportedChips)           \
+  X(cuptiProfilerHostInitialize)                  \
+  X(cuptiProfilerInitialize)                      \
+  X(cuptiRangeProfilerCounterDataImageInitialize) \
+  X(cuptiRangeProfilerDecodeData)                 \
+  X(cuptiRangeProfilerDisable)                    \
+  X(cuptiRangeProfilerEnable)                     \
+  X(cuptiRangeProfilerGetCounterDataInfo)         \
+  X(cuptiRangeProfilerGetCounterDataSize)         \
+  X(cuptiRangeProfilerSetConfig)                  \
+  X(cuptiRangeProfilerStart)                      \
+  X(cuptiRangeProfilerStop)                       \
   X(cuptiSubscribe_v2)
 
 // Every CUPTI function that we call, found at run time. The library is never closed.

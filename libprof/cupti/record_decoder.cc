@@ -177,7 +177,7 @@ void RecordDecoder::Decode(const CUpti_Activity& record, ChunkEncoder& chunk) {
     return;
   }
   Decoded decoded;
-  if (!Fill(record, chunk, decoded)) return;
+  if (!Fill(record, chunk, decoded) || own_records_.HasLaunch(decoded.correlation_id)) return;
   const int64_t start_ns = clocks_.ToTrace(decoded.start);
   const int64_t end_ns = clocks_.ToTrace(decoded.end);
   if (decoded.start == 0 || decoded.end == 0 || !clocks_.IsPlausible(start_ns, end_ns)) {
@@ -199,7 +199,8 @@ bool RecordDecoder::Fill(const CUpti_Activity& record, ChunkEncoder& chunk, Deco
     case CUPTI_ACTIVITY_KIND_RUNTIME:
     case CUPTI_ACTIVITY_KIND_DRIVER:
       Call(As<CUpti_ActivityAPI>(record), chunk, out);
-      return true;
+      return own_records_.thread == 0 ||
+             As<CUpti_ActivityAPI>(record).threadId != own_records_.thread;
     case CUPTI_ACTIVITY_KIND_MEMCPY:
       Copy(As<CUpti_ActivityMemcpy5>(record), out);
       if (api_.version >= kCuptiOfCuda128 && As<CUpti_ActivityMemcpy6>(record).copyCount > 1) {

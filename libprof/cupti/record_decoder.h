@@ -8,6 +8,7 @@
 #include "libprof/cupti/clock_map.h"
 #include "libprof/cupti/correlation_ids.h"
 #include "libprof/cupti/cupti_api.h"
+#include "libprof/cupti/own_records.h"
 #include "libprof/record/chunk_encoder.h"
 #include "libprof/record/logbook.h"
 
@@ -19,8 +20,12 @@ namespace prof {
 // field only when the library in use has it.
 class RecordDecoder {
  public:
-  RecordDecoder(const CuptiApi& api, Logbook& logbook, CorrelationIds& correlation_ids)
-      : api_(api), logbook_(logbook), correlation_ids_(correlation_ids) {}
+  RecordDecoder(const CuptiApi& api, Logbook& logbook, CorrelationIds& correlation_ids,
+                const OwnRecords& own_records)
+      : api_(api),
+        logbook_(logbook),
+        correlation_ids_(correlation_ids),
+        own_records_(own_records) {}
 
   // Call after receiving records and before decoding them.
   void ReadClocks();
@@ -49,6 +54,7 @@ class RecordDecoder {
   const CuptiApi& api_;
   Logbook& logbook_;
   CorrelationIds& correlation_ids_;
+  const OwnRecords& own_records_;
   ClockMap clocks_;
   bool strings_are_valid_ = true;
   std::unordered_map<uint64_t, std::string> call_names_;

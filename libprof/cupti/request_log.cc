@@ -2,8 +2,9 @@
 
 #include <algorithm>
 #include <cstring>
-#include <optional>
 #include <utility>
+
+#include "libprof/cupti/placed_request.h"
 
 namespace prof {
 namespace {
@@ -14,11 +15,7 @@ constexpr size_t kMaxNameBytes = kBufferBytes / 2;
 
 // The kernel's name follows it.
 struct RequestLog::Entry {
-  GpuRequest request;
-  uint32_t correlation_id = 0;
-  uint32_t context = 0;
-  std::optional<uint32_t> device;
-  std::optional<uint32_t> stream;
+  PlacedRequest placed;
   size_t name_bytes = 0;
 };
 
@@ -32,7 +29,7 @@ void RequestLog::WatchAllocations(CUpti_SubscriberHandle subscriber, bool driver
 }
 
 void RequestLog::SetRecording(CUpti_SubscriberHandle subscriber, bool recording) {
-  if (std::exchange(recording_, recording) == recording) return;
+  if (recording_.exchange(recording) == recording) return;
   for (const WatchedCall& call : WatchedCalls()) {
     const CUptiResult result = api_.cuptiEnableCallback(recording ? 1 : 0, subscriber,
                                                         CUPTI_CB_DOMAIN_DRIVER_API, call.id);
@@ -58,6 +55,8 @@ void RequestLog::OnCall(CUpti_CallbackId id, const CUpti_CallbackData& call) {
     ranges_.OnCall(id, call.functionParams);
     return;
   }
+  // The launch callbacks may be on for the sake of counters.
+  if (!recording_) return;
   const GpuRequest request = watched->read(call.functionParams, ranges_);
   if (request.kind == wire::EventKind::kKernelRequest || request.bytes != 0) {
     Append(request, watched->per_thread_stream, call);
@@ -66,13 +65,7 @@ void RequestLog::OnCall(CUpti_CallbackId id, const CUpti_CallbackData& call) {
 
 void RequestLog::Append(const GpuRequest& request, bool per_thread_stream,
                         const CUpti_CallbackData& call) {
-  Entry entry{request, call.correlationId, call.contextUid};
-  uint32_t id = 0;
-  if (api_.cuptiGetDeviceId(call.context, &id) == CUPTI_SUCCESS) entry.device = id;
-  if (api_.cuptiGetStreamIdEx(call.context, request.stream, per_thread_stream ? 1 : 0, &id) ==
-      CUPTI_SUCCESS) {
-    entry.stream = id;
-  }
+  Entry entry{PlacedRequest::Of(api_, request, per_thread_stream, call)};
   const bool named = request.kind == wire::EventKind::kKernelRequest && call.symbolName != nullptr;
   const char* name = named ? call.symbolName : "";
   entry.name_bytes = strnlen(name, kMaxNameBytes);
@@ -104,28 +97,11 @@ void RequestLog::Drain(ChunkWriter& writer) {
 }
 
 void RequestLog::Encode(const Entry& entry, std::string_view name, ChunkEncoder& chunk) {
-  using Field = wire::Shape;
-  const GpuRequest& request = entry.request;
-  Shape shape;
+  const GpuRequest& request = entry.placed.request;
   Event event;
-  event.correlation_id = correlation_ids_.Widen(entry.correlation_id);
-  shape.SetUnlessZero(Field::kContext, entry.context)
-      .SetUnlessZero(Field::kDirection, request.direction);
-  if (entry.device) shape.Set(Field::kDevice, *entry.device);
-  if (entry.stream) shape.Set(Field::kStream, *entry.stream);
-  if (!name.empty()) shape.Set(Field::kNameRef, chunk.Ref(name));
-  if (request.kind == wire::EventKind::kKernelRequest) {
-    shape.Set(Field::kGridX, request.grid[0])
-        .Set(Field::kGridY, request.grid[1])
-        .Set(Field::kGridZ, request.grid[2])
-        .Set(Field::kBlockX, request.block[0])
-        .Set(Field::kBlockY, request.block[1])
-        .Set(Field::kBlockZ, request.block[2])
-        .Set(Field::kDynamicSharedBytes, request.shared_bytes);
-  } else {
-    event.bytes = request.bytes;
-  }
-  chunk.Add(request.kind, shape, event);
+  event.correlation_id = correlation_ids_.Widen(entry.placed.correlation_id);
+  if (request.kind != wire::EventKind::kKernelRequest) event.bytes = request.bytes;
+  chunk.Add(request.kind, entry.placed.ToShape(name, chunk), event);
 }
 
 }  // namespace prof

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <mutex>
 
 #include "libprof/cupti/call_arguments.h"
@@ -39,7 +40,7 @@ class RequestLog : public EventSource {
   CorrelationIds& correlation_ids_;
   DeviceRanges ranges_;
   bool watching_allocations_ = false;
-  bool recording_ = false;
+  std::atomic<bool> recording_ = false;
   // Among the host's threads only; the writer never takes it.
   std::mutex mutex_;
   BufferChain chain_;

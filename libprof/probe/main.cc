@@ -1,92 +1,26 @@
-// prof-probe: asks the driver and CUPTI what `prof doctor` needs to know, in a process that may
-// crash or hang without harm. It prints KEY=VALUE lines as it goes.
-#include <cuda.h>
-#include <dlfcn.h>
-
-#include <array>
 #include <cstdio>
-#include <string>
+#include <vector>
 
-#include "libprof/base/environment.h"
-#include "libprof/base/platform.h"
-#include "libprof/cupti/activity_kinds.h"
-#include "libprof/cupti/cupti_search.h"
-#include "libprof/cupti/driver.h"
-#include "libprof/cupti/subscription.h"
+#include "libprof/probe/probe.h"
 
-namespace prof {
-namespace {
-
-void Tell(const char* key, std::string value) {
+void prof::Tell(const char* key, std::string value) {
   std::erase(value, '\n');
   std::printf("%s=%s\n", key, value.c_str());
   std::fflush(stdout);
 }
 
-template <typename Function, typename... Args>
-CUresult Call(void* driver, const char* name, Args... args) {
-  const auto function = reinterpret_cast<Function*>(dlsym(driver, name));
-  return function == nullptr ? CUDA_ERROR_NOT_FOUND : function(args...);
-}
-
-// Returns whether there is a driver library.
-bool ProbeDriver() {
-  void* driver = dlopen("libcuda.so.1", RTLD_NOW | RTLD_GLOBAL);
-  if (driver == nullptr) {
-    Tell("driver_missing", dlerror());
-    return false;
+int main(int argc, char** argv) {
+  const std::vector<std::string> words(argv + 1, argv + argc);
+  if (words.empty()) {
+    prof::ProbeMachine();
+  } else if (words[0] == "plans" && words.size() > 1) {
+    prof::ProbePlans(words[1], std::span(words).subspan(2));
+  } else if (words[0] == "catalogue" && words.size() == 3) {
+    prof::ProbeCatalogue(words[1], words[2]);
+  } else if (words[0] == "names") {
+    prof::ProbeNames(std::span(words).subspan(1));
+  } else {
+    return 2;
   }
-  Tell("driver_path", ObjectPath(dlsym(driver, "cuInit")));
-  Tell("driver_version", std::to_string(DriverVersion()));
-  Tell("driver_init", std::to_string(Call<decltype(cuInit)>(driver, "cuInit", 0)));
-  int count = 0;
-  Call<decltype(cuDeviceGetCount)>(driver, "cuDeviceGetCount", &count);
-  for (int device = 0; device < count; ++device) {
-    std::array<char, 256> name{};
-    Call<decltype(cuDeviceGetName)>(driver, "cuDeviceGetName", name.data(), 255, device);
-    Tell("device", name.data());
-  }
-  return true;
+  prof::Tell("done", "1");
 }
-
-void ProbeTracing(const std::string& chosen) {
-  CuptiApi api;
-  MaybeError error = api.Load(chosen, DriverVersion());
-  if (!error) Tell("cupti_version", std::to_string(api.version));
-  CUpti_SubscriberHandle subscriber = nullptr;
-  const auto ignore = [](void*, CUpti_CallbackDomain, CUpti_CallbackId, const void*) {};
-  if (error || (error = Subscribe(api, ignore, nullptr, subscriber))) {
-    Tell("cupti_error", error->message);
-    return;
-  }
-  api.cuptiActivityRegisterCallbacks(
-      [](uint8_t** data, size_t* size, size_t* max_records) {
-        *size = size_t{1} << 20;
-        *data = new uint8_t[*size]();
-        *max_records = 0;
-      },
-      [](CUcontext, uint32_t, uint8_t*, size_t, size_t) {});
-  Logbook logbook(CLOCK_MONOTONIC);
-  ActivityKinds kinds(api, logbook);
-  error = kinds.EnableGpuWork(Options());
-  Tell("gpu_tracing_error", error ? error->message : "");
-  kinds.DisableAll();
-}
-
-void Probe() {
-  Tell("wsl2", Wsl2Sign().value_or(""));
-  const bool has_driver = ProbeDriver();
-  const std::string chosen = GetVariable(VariableName("cupti"));
-  const CuptiSearch search = OpenCupti(chosen, DriverVersion());
-  for (const std::string& place : search.tried) Tell("cupti_tried", place);
-  if (search.library != nullptr)
-    Tell("cupti_path", ObjectPath(dlsym(search.library, "cuptiGetVersion")));
-  // Some releases crash in any call if there is no driver.
-  if (has_driver && search.library != nullptr) ProbeTracing(chosen);
-  Tell("done", "1");
-}
-
-}  // namespace
-}  // namespace prof
-
-int main() { prof::Probe(); }

@@ -31,6 +31,7 @@ void Logbook::Begin(Identity identity) {
   written_events_ = written_bytes_ = 0;
   kinds_.clear();
   first_error_.clear();
+  profiling_.clear();
   intervals_.clear();
   losses_.Reset();
 }
@@ -74,6 +75,17 @@ void Logbook::SetDevice(uint32_t id, std::string device) {
 void Logbook::SetContext(uint32_t id, std::string context) {
   const auto lock = Edit();
   SetBounded(contexts_, id, std::move(context));
+}
+
+void Logbook::SetProfiling(std::string profiling) {
+  const std::lock_guard lock(mutex_);
+  if (profiling != profiling_) ++edits_;
+  profiling_ = std::move(profiling);
+}
+
+bool Logbook::HasProfiling() const {
+  const std::lock_guard lock(mutex_);
+  return !profiling_.empty();
 }
 
 void Logbook::Note(const std::string& note) {
@@ -123,6 +135,7 @@ void Logbook::WriteTo(Fields& chunk) {
   });
   chunk.Message(Chunk::kSetup, [&](Fields& setup) { WriteSetup(setup); });
   chunk.BytesIfAny(Chunk::kFirstError, first_error_).Number(Chunk::kEventsBefore, written_events_);
+  chunk.BytesIfAny(Chunk::kProfiling, profiling_);
   losses_.WriteTo(chunk);
   for (const Interval& interval : intervals_) {
     chunk.Message(Chunk::kIntervals, [&](Fields& fields) {

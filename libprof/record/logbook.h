@@ -37,6 +37,10 @@ class Logbook {
   void SetDevice(uint32_t id, std::string device);
   void SetContext(uint32_t id, std::string context);
 
+  // Takes an encoded message too.
+  void SetProfiling(std::string profiling);
+  bool HasProfiling() const;
+
   // A remark for `prof info`; the trace is still whole.
   void Note(const std::string& note);
   // Something is missing from the trace. Errors after the first become notes.
@@ -89,6 +93,7 @@ class Logbook {
   std::set<std::string> notes_;
   std::string first_error_;
   std::set<std::string> logged_errors_;
+  std::string profiling_;
   std::deque<Interval> intervals_;
   std::map<uint32_t, std::string> devices_;
   std::map<uint32_t, std::string> contexts_;

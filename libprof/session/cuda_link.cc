@@ -38,6 +38,7 @@ void CudaLink::Update(bool leave_to_connector) {
     connecting_ = false;
     if (!std::exchange(loaded_, true)) hooks_.on_cupti_loaded();
     if (error) GiveUp(*error);
+    if (!error) profiler_->Begin(wish->options.counters, tracer.driver_is_up());
     wish = hooks_.wish();
     if (!wish) return;
   }
@@ -47,6 +48,7 @@ void CudaLink::Update(bool leave_to_connector) {
   } else if (const MaybeError error = tracer.Enable(wish->options)) {
     GiveUp(*error);
   }
+  profiler_->SetRecording(enabled_ && !failed_);
 }
 
 void CudaLink::GiveUp(const Error& error) {
@@ -56,7 +58,10 @@ void CudaLink::GiveUp(const Error& error) {
 }
 
 void CudaLink::Detach() {
-  if (std::exchange(attached_, false)) tracer_.load()->Stop();
+  if (std::exchange(attached_, false)) {
+    profiler_->End();
+    tracer_.load()->Stop();
+  }
   failed_ = enabled_ = false;
 }
 

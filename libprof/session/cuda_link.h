@@ -5,13 +5,14 @@
 #include <mutex>
 #include <optional>
 
+#include "libprof/counters/launch_profiler.h"
 #include "libprof/cupti/cuda_tracer.h"
 #include "proto/options.h"
 
 namespace prof {
 
-// Brings the CudaTracer into line with what the session wants, whichever thread notices a change.
-// Thread-safe, and every wait is bounded.
+// Brings tracing and counters into line with what the session wants, whichever thread notices a
+// change. Thread-safe, and every wait is bounded.
 class CudaLink {
  public:
   struct Wish {
@@ -36,7 +37,10 @@ class CudaLink {
         driver_seen_(off_limits) {}
 
   // Before the first wish.
-  void SetTracer(CudaTracer* tracer) { tracer_ = tracer; }
+  void SetTracer(CudaTracer* tracer, LaunchProfiler* profiler) {
+    profiler_ = profiler;
+    tracer_ = tracer;
+  }
 
   // The driver has called in, or with `is_up` has been found running.
   void NoteDriver(bool is_up);
@@ -65,6 +69,7 @@ class CudaLink {
   Logbook& logbook_;
   const Hooks hooks_;
   std::atomic<CudaTracer*> tracer_ = nullptr;
+  LaunchProfiler* profiler_ = nullptr;
   std::atomic<bool> off_limits_;
   std::atomic<bool> driver_seen_;
   std::atomic<bool> driver_is_up_ = false;

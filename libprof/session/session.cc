@@ -1,5 +1,7 @@
 #include "libprof/session/session.h"
 
+#include <unistd.h>
+
 #include <functional>
 #include <utility>
 
@@ -10,7 +12,7 @@
 #include "libprof/cupti/driver.h"
 #include "libprof/session/destination.h"
 #include "libprof/session/memory_budget.h"
-#include "libprof/session/print_stats.h"
+#include "libprof/session/print_reports.h"
 #include "libprof/session/settings.h"
 
 namespace prof {
@@ -151,11 +153,17 @@ MaybeError Session::CreateMachinery() {
   };
   auto tracer = std::make_unique<CudaTracer>(
       *pool, logbook_, CudaTracer::Hooks{[this] { writer_.Wake(); }, on_profiler_call});
+  auto profiler = std::make_unique<LaunchProfiler>(*tracer, logbook_, [this] {
+    Log("the launch count is met; ending the process");
+    Exit();
+    _exit(0);
+  });
   std::vector<EventSource*> sources = tracer->sources();
+  sources.push_back(profiler->source());
   sources.push_back(nvtx.get());
   if (MaybeError error = writer_.Start(std::move(sources))) return error;
   pool_ = std::move(pool);
-  cuda_.SetTracer(tracer.release());
+  cuda_.SetTracer(tracer.release(), profiler.release());
   nvtx_ = nvtx.release();
   return std::nullopt;
 }
@@ -324,7 +332,7 @@ void Session::Exit() {
   if (const uint64_t dropped = status.trace.dropped_records; dropped != 0) {
     Log(std::to_string(dropped) + " records did not reach " + status.output);
   }
-  if (!error && sink != nullptr && options().stats) PrintStats(sink->Files());
+  if (!error && sink != nullptr) PrintReports(options(), sink->Files());
 }
 
 bool Session::Abandon() {

@@ -1,4 +1,5 @@
 add_library(scenarios OBJECT
+  programs/counter_scenarios.cc
   programs/cuda_scenarios.cc
   programs/fault_scenarios.cc
   programs/nvtx_scenarios.cc
@@ -34,10 +35,12 @@ add_executable(e2e_tests
   api_only_test.cc
   attach_test.cc
   capture_test.cc
+  counters_test.cc
   cuda_test.cc
   faults_test.cc
   fixture.cc
   gpu_check_test.cc
+  kernels_test.cc
   linking_test.cc
   nvtx_test.cc
   process_test.cc
@@ -45,9 +48,11 @@ add_executable(e2e_tests
   recordings_test.cc
   run_test.cc
   service_test.cc)
+prof_unify(e2e_tests)
 target_compile_definitions(e2e_tests PRIVATE
   PROF_BUILD_FOLDER="${PROJECT_BINARY_DIR}" PROF_SOURCE_FOLDER="${PROJECT_SOURCE_DIR}"
-  PROF_CUDA_HEADERS="${cuda_headers}" PROF_CUPTI_HEADERS="${CUPTI_INCLUDE_DIR}")
+  PROF_CUDA_HEADERS="${cuda_headers}" PROF_CUPTI_HEADERS="${CUPTI_INCLUDE_DIR}"
+  PROF_CUPTI_LIBRARY="${CUPTI_LIBRARY}")
 # They wait for other processes, so optimising them would only slow the build.
 target_compile_options(e2e_tests PRIVATE -O0)
 target_link_libraries(e2e_tests PRIVATE prof_test_support GTest::gmock GTest::gtest_main)

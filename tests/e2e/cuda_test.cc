@@ -93,7 +93,7 @@ TEST_F(Cuda, TheFieldsThatWeReadLieWhereEachReleasePutsThem) {
   if (!std::filesystem::exists(kNvidia + "/cupti-13.2")) GTEST_SKIP() << kNoNvidia;
   const auto offsets = [&](const std::string& headers, const std::string& newest) {
     const Outcome build =
-        Exec({"c++", "-I" + headers, "-I" PROF_CUDA_HEADERS, "-DNEWEST=" + newest,
+        Exec({"c++", "-I" + headers, std::string("-I") + PROF_CUDA_HEADERS, "-DNEWEST=" + newest,
               kSource + "/tests/e2e/programs/record_offsets.cc", "-o", "offsets"});
     EXPECT_EQ(build.status, 0) << build.err;
     return Exec({"./offsets"}).out;

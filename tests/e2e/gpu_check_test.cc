@@ -44,6 +44,7 @@ TEST_F(GpuCheck, PassesOnTheSimulatedGpuAndSaysThatItMeasuredNothing) {
   EXPECT_THAT(run.out, HasSubstr("pytorch: a launch with torch.profiler"));
   EXPECT_EQ(ReadFile(folder_ / "results/table.txt"), run.out);
   EXPECT_FALSE(fs::is_empty(folder_ / "results/buffers"));
+  EXPECT_THAT(run.out, ::testing::ContainsRegex("pass +counter-data image saved"));
 }
 
 TEST_F(GpuCheck, FailsWhenRecordsAreLostAndStillRunsEveryCheck) {

@@ -1,3 +1,4 @@
+add_cuda_program(bounds tests/bin bounds.cu)
 add_cuda_program(workload tests/bin workload.cu)
 add_cuda_program(launch_cost tests/bin launch_cost.cu)
 add_cuda_program(leave_running tests/bin leave_running.cu)
@@ -6,7 +7,8 @@ add_library(discard_client MODULE discard_client.cc)
 target_link_libraries(discard_client PRIVATE prof_recorder)
 target_link_options(discard_client PRIVATE -static-libstdc++ -static-libgcc LINKER:--gc-sections LINKER:--exclude-libs,ALL)
 
-add_executable(gpu-check accuracy.cc bench.cc cost.cc main.cc)
+add_executable(gpu-check accuracy.cc bench.cc cost.cc counters.cc main.cc)
+prof_unify(gpu-check)
 target_link_libraries(gpu-check PRIVATE prof_test_support)
 target_link_options(gpu-check PRIVATE -static-libstdc++ -static-libgcc LINKER:--gc-sections)
 
@@ -14,5 +16,5 @@ add_custom_command(
   OUTPUT ${PROJECT_BINARY_DIR}/gpu-check/gpu-check
   COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/bundle.sh ${PROJECT_BINARY_DIR}
   DEPENDS bundle.sh torch_loop.py gpu-check prof prof-probe prof_library discard_client graph_replay
-          launch_cost leave_running train_fixed train_slow unified_memory workload)
+          bounds launch_cost leave_running train_fixed train_slow unified_memory workload)
 add_custom_target(gpu_check_bundle ALL DEPENDS ${PROJECT_BINARY_DIR}/gpu-check/gpu-check)

@@ -9,7 +9,7 @@
 namespace prof::test {
 namespace {
 
-constexpr std::chrono::seconds kTimeLimit(280);
+constexpr std::chrono::seconds kTimeLimit(420);
 constexpr std::chrono::seconds kCommandLimit(60);
 
 }  // namespace

@@ -56,6 +56,7 @@ class Bench {
 };
 
 void CheckAccuracy(Bench& bench);
+void CheckCounters(Bench& bench);
 void MeasureCost(Bench& bench);
 
 }  // namespace prof::test

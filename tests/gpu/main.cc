@@ -16,6 +16,7 @@ int main(int argc, char** argv) {
     bench.Try({"nvidia-smi"});
     bench.Try({bench.InBundle("bin/prof"), "doctor"});
     prof::test::CheckAccuracy(bench);
+    prof::test::CheckCounters(bench);
     prof::test::MeasureCost(bench);
     return bench.Finish();
   } catch (const std::exception& error) {

@@ -26,8 +26,8 @@ endforeach()
 file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/generated/sim/callback_names.inc CONTENT "${names}")
 
 add_sim_library(sim_cuda cuda 1 sim
-  activity.cc calls.cc clock.cc driver_api.cc faults.cc gpu.cc header_cupti.cc memory.cc
-  real_cupti.cc streams.cc work.cc)
+  activity.cc calls.cc clock.cc counters.cc driver_api.cc faults.cc gpu.cc header_cupti.cc
+  made_up_values.cc memory.cc real_cupti.cc streams.cc work.cc)
 target_include_directories(sim_cuda SYSTEM PRIVATE ${PROJECT_BINARY_DIR}/generated)
 file(REAL_PATH ${CUPTI_LIBRARY} real_cupti)
 target_compile_definitions(sim_cuda PRIVATE SIMGPU_REAL_CUPTI="${real_cupti}")
@@ -43,7 +43,7 @@ foreach(name __cudaLaunchKernel ${names})
   target_link_options(sim_cudart PRIVATE LINKER:--defsym=${name}_ptsz=${name},--defsym=${name}_ptds=${name})
 endforeach()
 
-add_sim_library(sim_cupti cupti 13 sim VERSIONED cupti_api.cc)
+add_sim_library(sim_cupti cupti 13 sim VERSIONED cupti_api.cc profiler_api.cc)
 add_sim_library(sim_cupti_12 cupti 12 sim/cuda12 VERSIONED cupti_api.cc)
 target_compile_definitions(sim_cupti_12 PRIVATE SIMGPU_CUPTI_12)
 foreach(target sim_cudart sim_cupti sim_cupti_12)
@@ -54,6 +54,7 @@ if(PROF_SANITIZE)
   return()
 endif()
 add_executable(replay replay.cc replay_records.cc)
+prof_unify(replay)
 target_link_libraries(replay PRIVATE prof_analyzer sim_cuda sim_cupti ${CMAKE_DL_LIBS})
 # Mapped from the start, so that libprof finds it before the real one of the same soname.
 target_link_options(replay PRIVATE LINKER:--no-as-needed)

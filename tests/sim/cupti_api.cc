@@ -1,6 +1,6 @@
-// libcupti's functions. It is built twice: with SIMGPU_CUPTI_12, it lacks what CUDA 13 added.
+// libcupti's functions. It is built twice: with SIMGPU_CUPTI_12, it lacks what CUDA 13 added, and
+// has no profiler.
 #include <cupti.h>
-#include <unistd.h>
 
 #include <atomic>
 #include <cstdio>
@@ -8,7 +8,7 @@
 #include "tests/sim/activity.h"
 #include "tests/sim/calls.h"
 #include "tests/sim/clock.h"
-#include "tests/sim/faults.h"
+#include "tests/sim/cupti_call.h"
 #include "tests/sim/gpu.h"
 #include "tests/sim/real_cupti.h"
 #include "tests/sim/streams.h"
@@ -20,24 +20,6 @@ namespace {
 constexpr uint32_t kFirstWithStateCallbacks = 21;
 
 std::atomic<bool> migrations_configured = false;
-
-template <typename Body>
-CUptiResult Call(const char* name, Body body) {
-  Require(DriverPid() != 0, "CUPTI is used only after the driver has called in");
-  Require(DriverPid() == getpid(), "a forked child does not call its parent's CUPTI");
-  Require(Availability() != CUDA_ERROR_DEINITIALIZED, "CUPTI is not used after CUDA's teardown");
-  const std::string_view function = name;
-  Require(!HasFinalized() || function == "cuptiActivityGetNextRecord" ||
-              function == "cuptiGetCallbackName",
-          "CUPTI is left alone after a fatal error");
-  if (const int fault = InjectedFault(name)) return static_cast<CUptiResult>(fault);
-  if constexpr (std::is_void_v<decltype(body())>) {
-    body();
-    return CUPTI_SUCCESS;
-  } else {
-    return body();
-  }
-}
 
 CUptiResult Enable(CUpti_ActivityKind kind) {
   Require(IsSubscribed(), "a client subscribes before it enables anything");
@@ -66,46 +48,48 @@ CUptiResult TakeSubscription(CUpti_SubscriberHandle* handle, CUpti_CallbackFunc 
 // NOLINTBEGIN(readability-inconsistent-declaration-parameter-name)
 
 CUptiResult cuptiGetVersion(uint32_t* version) {
-  return Call(__func__, [&] { *version = RealCupti::Get().version; });
+  return CuptiCall(__func__, [&] { *version = RealCupti::Get().version; });
 }
 
 CUptiResult cuptiGetResultString(CUptiResult result, const char** text) {
-  return Call(__func__, [&] { return RealCupti::Get().result_string(result, text); });
+  return CuptiCall(__func__, [&] { return RealCupti::Get().result_string(result, text); });
 }
 
 CUptiResult cuptiGetCallbackName(CUpti_CallbackDomain domain, uint32_t id, const char** name) {
-  return Call(__func__, [&] {
+  return CuptiCall(__func__, [&] {
     *name = AddedCallbackName(id);
     return *name != nullptr ? CUPTI_SUCCESS : RealCupti::Get().callback_name(domain, id, name);
   });
 }
 
 CUptiResult cuptiActivityGetNextRecord(uint8_t* buffer, size_t bytes, CUpti_Activity** record) {
-  return Call(__func__, [&] { return RealCupti::Get().next_record(buffer, bytes, record); });
+  return CuptiCall(__func__, [&] { return RealCupti::Get().next_record(buffer, bytes, record); });
 }
 
 CUptiResult cuptiGetDeviceId(CUcontext context, uint32_t* id) {
-  return Call(__func__, [&] { *id = DeviceOf(context); });
+  return CuptiCall(__func__, [&] { *id = DeviceOf(context); });
 }
 
 CUptiResult cuptiGetStreamIdEx(CUcontext /*context*/, CUstream stream, uint8_t /*per_thread*/,
                                uint32_t* id) {
-  return Call(__func__, [&] { *id = StreamId(stream); });
+  return CuptiCall(__func__, [&] { *id = StreamId(stream); });
 }
 
 CUptiResult cuptiGetTimestamp(uint64_t* time) {
-  return Call(__func__, [&] { *time = CuptiTime(Now()); });
+  return CuptiCall(__func__, [&] { *time = CuptiTime(Now()); });
 }
 
 CUptiResult cuptiSubscribe(CUpti_SubscriberHandle* handle, CUpti_CallbackFunc callback,
                            void* data) {
-  return Call(__func__, [&] { return TakeSubscription(handle, callback, data, {0, "a client"}); });
+  return CuptiCall(__func__, [&] {
+    return TakeSubscription(handle, callback, data, {0, "a client"});
+  });
 }
 
 #ifndef SIMGPU_CUPTI_12
 CUptiResult cuptiSubscribe_v2(CUpti_SubscriberHandle* handle, CUpti_CallbackFunc callback,
                               void* data, CUpti_SubscriberParams* params) {
-  return Call(__func__, [&] {
+  return CuptiCall(__func__, [&] {
     if (params->structSize == 0 || params->structSize > sizeof(*params)) {
       return CUPTI_ERROR_INVALID_PARAMETER;
     }
@@ -115,12 +99,12 @@ CUptiResult cuptiSubscribe_v2(CUpti_SubscriberHandle* handle, CUpti_CallbackFunc
 #endif
 
 CUptiResult cuptiUnsubscribe(CUpti_SubscriberHandle /*handle*/) {
-  return Call(__func__, Unsubscribe);
+  return CuptiCall(__func__, Unsubscribe);
 }
 
 CUptiResult cuptiEnableCallback(uint32_t enable, CUpti_SubscriberHandle handle,
                                 CUpti_CallbackDomain domain, CUpti_CallbackId id) {
-  return Call(__func__, [&] {
+  return CuptiCall(__func__, [&] {
     Require(handle != nullptr && IsSubscribed(), "callbacks are enabled by the subscriber");
     if (domain == CUPTI_CB_DOMAIN_STATE && RealCupti::Get().version < kFirstWithStateCallbacks) {
       return CUPTI_ERROR_INVALID_PARAMETER;
@@ -131,7 +115,7 @@ CUptiResult cuptiEnableCallback(uint32_t enable, CUpti_SubscriberHandle handle,
 }
 
 CUptiResult cuptiSetThreadIdType(CUpti_ActivityThreadIdType type) {
-  return Call(__func__, [&] {
+  return CuptiCall(__func__, [&] {
     Require(!activity::WasEverEnabled(), "the thread id type is set before any kind is enabled");
     UseSystemThreadIds(type == CUPTI_ACTIVITY_THREAD_ID_TYPE_SYSTEM);
   });
@@ -139,7 +123,7 @@ CUptiResult cuptiSetThreadIdType(CUpti_ActivityThreadIdType type) {
 
 CUptiResult cuptiActivitySetAttribute(CUpti_ActivityAttribute attribute, size_t* size,
                                       void* value) {
-  return Call(__func__, [&] {
+  return CuptiCall(__func__, [&] {
     Require(!activity::WasEverEnabled(), "attributes are set before any kind is enabled");
     if (attribute != CUPTI_ACTIVITY_ATTR_ZEROED_OUT_ACTIVITY_BUFFER || *size != 1) {
       return CUPTI_ERROR_INVALID_PARAMETER;
@@ -151,15 +135,15 @@ CUptiResult cuptiActivitySetAttribute(CUpti_ActivityAttribute attribute, size_t*
 
 CUptiResult cuptiActivityRegisterCallbacks(CUpti_BuffersCallbackRequestFunc request,
                                            CUpti_BuffersCallbackCompleteFunc complete) {
-  return Call(__func__, [&] { activity::RegisterCallbacks(request, complete); });
+  return CuptiCall(__func__, [&] { activity::RegisterCallbacks(request, complete); });
 }
 
 CUptiResult cuptiActivityEnable(CUpti_ActivityKind kind) {
-  return Call(__func__, [&] { return Enable(kind); });
+  return CuptiCall(__func__, [&] { return Enable(kind); });
 }
 
 CUptiResult cuptiActivityEnableAndDump(CUpti_ActivityKind kind) {
-  return Call(__func__, [&] {
+  return CuptiCall(__func__, [&] {
     const CUptiResult result = Enable(kind);
     Dump(kind);
     return result;
@@ -167,12 +151,12 @@ CUptiResult cuptiActivityEnableAndDump(CUpti_ActivityKind kind) {
 }
 
 CUptiResult cuptiActivityDisable(CUpti_ActivityKind kind) {
-  return Call(__func__, [&] { activity::SetEnabled(kind, false); });
+  return CuptiCall(__func__, [&] { activity::SetEnabled(kind, false); });
 }
 
 CUptiResult cuptiActivityConfigureUnifiedMemoryCounter(
     CUpti_ActivityUnifiedMemoryCounterConfig* config, uint32_t count) {
-  return Call(__func__, [&] {
+  return CuptiCall(__func__, [&] {
     if (Availability() != 0) return CUPTI_ERROR_NOT_INITIALIZED;
     migrations_configured = config != nullptr && count > 0;
     return migrations_configured ? CUPTI_SUCCESS : CUPTI_ERROR_INVALID_PARAMETER;
@@ -180,7 +164,7 @@ CUptiResult cuptiActivityConfigureUnifiedMemoryCounter(
 }
 
 CUptiResult cuptiActivityFlushAll(uint32_t flags) {
-  return Call(__func__, [&] {
+  return CuptiCall(__func__, [&] {
     const CUpti_CallbackDomain running = RunningCallback();
     Require(!activity::InBufferCallback() && running != CUPTI_CB_DOMAIN_RESOURCE &&
                 running != CUPTI_CB_DOMAIN_STATE,
@@ -193,7 +177,7 @@ CUptiResult cuptiActivityFlushAll(uint32_t flags) {
 
 CUptiResult cuptiActivityGetNumDroppedRecords(CUcontext /*context*/, uint32_t /*stream*/,
                                               size_t* dropped) {
-  return Call(__func__, [&] { *dropped = activity::TakeDroppedCount(); });
+  return CuptiCall(__func__, [&] { *dropped = activity::TakeDroppedCount(); });
 }
 
 // NOLINTEND(readability-inconsistent-declaration-parameter-name)

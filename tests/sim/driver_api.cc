@@ -130,6 +130,8 @@ DRIVER(cuModuleLoadDataEx,
 DRIVER(cuModuleUnload, (CUmodule module), (module), 0)
 DRIVER(cuModuleGetFunction, (CUfunction* function, CUmodule module, const char* name),
        (function, module, name), Give(function, NewFunction(name)))
+DRIVER(cuFuncGetAttribute, (int* value, CUfunction_attribute which, CUfunction function),
+       (value, which, function), Give(value, which == CU_FUNC_ATTRIBUTE_NUM_REGS ? kRegisters : 0))
 DRIVER_LAUNCH(cuLaunchKernel,
               (CUfunction f, unsigned gx, unsigned gy, unsigned gz, unsigned bx, unsigned by,
                unsigned bz, unsigned shared, CUstream stream, void** args, void** extra),
@@ -201,6 +203,8 @@ DRIVER(cuEventElapsedTime_v2, (float* ms, CUevent start, CUevent end), (ms, star
 
 DRIVER(cuStreamBeginCapture_v2, (CUstream stream, CUstreamCaptureMode mode), (stream, mode),
        BeginCapture(stream))
+DRIVER(cuStreamIsCapturing, (CUstream stream, CUstreamCaptureStatus* status), (stream, status),
+       Give(status, IsCapturing(stream) ? CU_STREAM_CAPTURE_STATUS_ACTIVE : CU_STREAM_CAPTURE_STATUS_NONE))
 DRIVER(cuStreamEndCapture, (CUstream stream, CUgraph* graph), (stream, graph),
        EndCapture(stream, graph))
 DRIVER(cuGraphInstantiateWithFlags, (CUgraphExec* out, CUgraph graph, unsigned long long flags),

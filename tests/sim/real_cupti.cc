@@ -45,6 +45,7 @@ const RealCupti& RealCupti::Get() {
     void* library = Open(chosen == nullptr ? SIMGPU_REAL_CUPTI : chosen);
     Require(library != nullptr, "the real libcupti can be loaded; SIMGPU_REAL_CUPTI names it");
     RealCupti real;
+    real.library = library;
     decltype(&cuptiGetVersion) get_version = nullptr;
     Resolve(library, "cuptiGetVersion", get_version);
     Resolve(library, "cuptiActivityGetNextRecord", real.next_record);
@@ -54,6 +55,18 @@ const RealCupti& RealCupti::Get() {
     return real;
   }();
   return kReal;
+}
+
+void* RealCupti::Symbol(const char* name) const {
+  if (library == nullptr) return nullptr;
+  // It opens this by name, and does not look in its own folder.
+  [[maybe_unused]] static void* const kHost = [this] {
+    Dl_info place{};
+    dladdr(reinterpret_cast<void*>(result_string), &place);
+    const std::string path = place.dli_fname;
+    return dlopen((path.substr(0, path.rfind('/')) + "/libnvperf_host.so").c_str(), RTLD_LAZY);
+  }();
+  return dlsym(library, name);
 }
 
 size_t RealCupti::RecordBytes(CUpti_ActivityKind kind) const {

@@ -16,10 +16,14 @@ struct RealCupti {
   // How far its walker steps over a record of this kind.
   size_t RecordBytes(CUpti_ActivityKind kind) const;
 
+  // For the metric library's functions. Null if it has none of that name.
+  void* Symbol(const char* name) const;
+
   uint32_t version = 0;
   decltype(&cuptiActivityGetNextRecord) next_record = nullptr;
   decltype(&cuptiGetCallbackName) callback_name = nullptr;
   decltype(&cuptiGetResultString) result_string = nullptr;
+  void* library = nullptr;
 };
 
 // For replay: the id of a function as CUPTI names it. One that this release lacks gets a new id.

@@ -12,6 +12,8 @@
 #include "tests/sim/activity.h"
 #include "tests/sim/calls.h"
 #include "tests/sim/clock.h"
+#include "tests/sim/counters.h"
+#include "tests/sim/faults.h"
 #include "tests/sim/gpu.h"
 
 // What the handles point to. None is ever deleted.
@@ -153,7 +155,12 @@ int Launch(CUfunction function, dim3 grid, dim3 block, unsigned shared_bytes, CU
     for (const Region& region : Migrate(nullptr, true))
       Submit(stream, MigrationWork(region, false));
   }
-  return Submit(stream, KernelWork(function, grid, block, shared_bytes));
+  Work work = KernelWork(function, grid, block, shared_bytes);
+  if (!IsCapturing(stream)) {
+    work.duration_ns *= static_cast<int64_t>(
+        counters::OnKernel(function->symbol, threads * grid.x * grid.y * grid.z, work.duration_ns));
+  }
+  return Submit(stream, work);
 }
 
 int Copy(void* to, const void* from, size_t bytes, CUstream stream, bool async,
@@ -212,6 +219,11 @@ int SyncEvent(CUevent event, bool wait) {
 }
 
 int SyncDevice() {
+  const bool capturing = Locked([] {
+    return std::ranges::count(streams, nullptr, &CUstream_st::capture) != std::ssize(streams);
+  });
+  Require(!capturing || RunningCallback() == CUPTI_CB_DOMAIN_INVALID,
+          "a tool does not synchronise during a capture, which that would break");
   return Sync(CUPTI_ACTIVITY_SYNCHRONIZATION_TYPE_CONTEXT_SYNCHRONIZE,
               Locked([] { return devices[CurrentDevice()].idle_ns; }), true, kNotApplicable,
               kNotApplicable);
@@ -293,6 +305,7 @@ int Instantiate(CUgraphExec* executable, CUgraph graph) {
 }
 
 int LaunchGraph(CUgraphExec executable, CUstream stream) {
+  Require(!counters::IsEnabled(CurrentDevice()), "no graph is launched under the range profiler");
   int64_t duration_ns = 0;
   for (const Work& node : executable->nodes) duration_ns += node.duration_ns;
   Slot slot = Schedule(stream, duration_ns);

@@ -60,7 +60,7 @@ Work KernelWork(CUfunction function, dim3 grid, dim3 block, unsigned shared_byte
   record.blockX = static_cast<int32_t>(block.x);
   record.blockY = static_cast<int32_t>(block.y);
   record.blockZ = static_cast<int32_t>(block.z);
-  record.registersPerThread = 32;
+  record.registersPerThread = kRegisters;
   record.dynamicSharedMemory = static_cast<int32_t>(shared_bytes);
   const size_t threads = size_t{grid.x} * grid.y * grid.z * block.x * block.y * block.z;
   return WorkOf(record, threads, kThreadsPerNs, [] {});

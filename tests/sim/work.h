@@ -19,6 +19,9 @@ struct CUfunc_st {
 
 namespace simgpu {
 
+// For each thread of any kernel.
+inline constexpr int kRegisters = 32;
+
 // Where and when a piece of work runs.
 struct Slot {
   int device = 0;

@@ -12,7 +12,7 @@ namespace {
 using ::testing::ElementsAre;
 using ::testing::StartsWith;
 
-std::string Csv(const std::string& report, const std::string& chunk) {
+std::string CsvOfChunk(const std::string& report, const std::string& chunk) {
   const TempFolder folder;
   WriteFile(folder / "trace", Frame("process { pid: 9 } " + chunk));
   return ReportCsv(report, folder / "trace");
@@ -20,7 +20,7 @@ std::string Csv(const std::string& report, const std::string& chunk) {
 
 TEST(KernelsReport, GivesSampleStatistics) {
   // 2, 4, 4, 4, 5, 5, 7, 9 has a mean of 5 and a sample variance of 32/7.
-  EXPECT_EQ(Csv("kernels", R"(strings: ["_Z1fi", "once"]
+  EXPECT_EQ(CsvOfChunk("kernels", R"(strings: ["_Z1fi", "once"]
       events { kind: EVENT_KIND_KERNEL shapes { name_ref: 0 grid_x: 1 } shapes { name_ref: 0 grid_x: 2 }
                shapes { name_ref: 1 } shape: [0, 1, 0, 1, 0, 1, 0, 1, 2]
                duration_ns: [9, 4, 4, 5, 4, 5, 7, 2, 10] })"),
@@ -29,14 +29,15 @@ TEST(KernelsReport, GivesSampleStatistics) {
 }
 
 TEST(MemcpyReport, LeavesAbsentColumnsUnknown) {
-  EXPECT_EQ(Csv("memcpy",
-                "events { kind: EVENT_KIND_MEMCPY shapes { direction: DIRECTION_HOST_TO_DEVICE } "
-                "shape: [0] }"),
-            "Host-to-Device,,1,,,,,,,\n");
+  EXPECT_EQ(
+      CsvOfChunk("memcpy",
+                 "events { kind: EVENT_KIND_MEMCPY shapes { direction: DIRECTION_HOST_TO_DEVICE } "
+                 "shape: [0] }"),
+      "Host-to-Device,,1,,,,,,,\n");
 }
 
 TEST(ApiReport, DropsOnlyTheReleaseSuffix) {
-  EXPECT_THAT(Csv("api", R"(strings: ["cudaX_v2_v11030", "cudaX_v2_v12000", "cudaX_v2"]
+  EXPECT_THAT(CsvOfChunk("api", R"(strings: ["cudaX_v2_v11030", "cudaX_v2_v12000", "cudaX_v2"]
       events { kind: EVENT_KIND_API shapes { name_ref: 0 } shapes { name_ref: 1 } shapes { name_ref: 2 }
                shape: [0, 1, 2] duration_ns: [1, 1, 1] })"),
               StartsWith("cudaX_v2,3,3,100,"));
@@ -45,7 +46,7 @@ TEST(ApiReport, DropsOnlyTheReleaseSuffix) {
 TEST(GpuReport, CountsOverlappingWorkOnce) {
   // Kernels over 0-10, 5-20 and 6-7; a copy over 15-25; a graph over 40-50; a sync, which is no
   // work.
-  EXPECT_THAT(Csv("gpu", R"(
+  EXPECT_THAT(CsvOfChunk("gpu", R"(
       events { kind: EVENT_KIND_KERNEL shapes { device: 1 } shape: [0, 0, 0]
                start_ns_delta: [5, -5, 6] duration_ns: [15, 10, 1] }
       events { kind: EVENT_KIND_MEMCPY shapes { device: 1 } shape: [0] start_ns_delta: [15] duration_ns: [10] }

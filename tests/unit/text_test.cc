@@ -1,8 +1,8 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
+#include "proto/symbols.h"
 #include "tools/table/text_table.h"
-#include "tools/text/demangle.h"
 #include "tools/text/printable.h"
 #include "tools/text/short_names.h"
 #include "tools/text/units.h"

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <tuple>
 
+#include "proto/symbols.h"
 #include "tools/analysis/durations.h"
-#include "tools/text/demangle.h"
 #include "tools/trace/labels.h"
 
 namespace prof {

@@ -4,46 +4,10 @@
 #include <optional>
 
 #include "tools/analysis/report.h"
+#include "tools/trace/intervals.h"
 
 namespace prof {
 namespace {
-
-using Intervals = std::vector<std::pair<int64_t, int64_t>>;
-
-struct Use {
-  int64_t busy_ns = 0;
-  int64_t span_ns = 0;
-};
-
-Use Measure(Intervals& intervals) {
-  std::ranges::sort(intervals);
-  int64_t busy_ns = 0;
-  int64_t covered_ns = intervals.front().first;
-  for (const auto& [start_ns, end_ns] : intervals) {
-    busy_ns += std::max<int64_t>(0, end_ns - std::max(start_ns, covered_ns));
-    covered_ns = std::max(covered_ns, end_ns);
-  }
-  return {busy_ns, covered_ns - intervals.front().first};
-}
-
-// The part of the span that lies in a pause, or between the end of one window and the next.
-int64_t UnrecordedNs(const Process& process, int64_t first_ns, int64_t last_ns) {
-  const auto overlap = [&](int64_t from_ns, int64_t to_ns) {
-    return std::max<int64_t>(
-        0, std::clamp(to_ns, first_ns, last_ns) - std::clamp(from_ns, first_ns, last_ns));
-  };
-  int64_t total_ns = 0;
-  std::optional<int64_t> closed_ns;
-  for (const auto& [key, interval] : process.intervals) {
-    const int64_t end_ns = interval.has_end_ns() ? interval.end_ns() : INT64_MAX;
-    if (interval.kind() == v1::INTERVAL_KIND_PAUSE)
-      total_ns += overlap(interval.start_ns(), end_ns);
-    if (interval.kind() != v1::INTERVAL_KIND_WINDOW) continue;
-    if (closed_ns) total_ns += overlap(*closed_ns, interval.start_ns());
-    closed_ns = end_ns;
-  }
-  return total_ns;
-}
 
 class GpuReport : public Report {
  public:
@@ -56,8 +20,8 @@ class GpuReport : public Report {
       devices.push_back(&work_[{batch.process, device}]);
     }
     for (size_t i = 0; i < batch.size(); ++i) {
-      devices[batch.shape[i]]->emplace_back(batch.start_ns[i],
-                                            batch.start_ns[i] + batch.duration_ns[i]);
+      devices[batch.shape[i]]->push_back(
+          {batch.start_ns[i], batch.start_ns[i] + batch.duration_ns[i]});
     }
   }
 
@@ -81,11 +45,14 @@ class GpuReport : public Report {
   }
 
  private:
-  static Row RowOf(const Process& process, std::optional<uint32_t> device, Intervals& intervals) {
-    const auto [busy_ns, span_ns] = Measure(intervals);
-    const int64_t first_ns = intervals.front().first;
-    const int64_t recorded_ns =
-        std::max(busy_ns, span_ns - UnrecordedNs(process, first_ns, first_ns + span_ns));
+  static Row RowOf(const Process& process, std::optional<uint32_t> device,
+                   const Intervals& intervals) {
+    const Interval span{std::ranges::min(intervals).start_ns,
+                        std::ranges::max(intervals, {}, &Interval::end_ns).end_ns};
+    const Intervals busy = Union(intervals);
+    const int64_t busy_ns = TotalNs(busy);
+    const int64_t span_ns = span.duration_ns();
+    const int64_t recorded_ns = span_ns - TotalNs(Subtract(Unrecorded(process, span), busy));
     const auto known = device ? process.devices.find(*device) : process.devices.end();
     // Work whose records were lost would pass for idle time.
     const bool knows_idle = process.launches_without_records == 0;

@@ -4,6 +4,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
+#include "proto/skip_causes.h"
 #include "tools/text/units.h"
 #include "tools/trace/labels.h"
 
@@ -39,6 +40,9 @@ const char* Explain(v1::LossCause cause) {
       return "kept, but with a name cut short or missing";
     case v1::LOSS_CAUSE_UNREADABLE:
       return "or more lost in buffers that CUPTI could not read back";
+    case v1::LOSS_CAUSE_RANGE_DROPPED:
+      return "missing, each all the counters of a profiled launch, which CUPTI did not return "
+             "whole";
     default:
       return "dropped";
   }
@@ -129,6 +133,11 @@ std::vector<std::string> Limits(const Process& process) {
                                 : "recorded without CUDA activity: ") +
                      process.setup.mode_reason());
   }
+  if (const auto profiled = process.event_counts.find(v1::EVENT_KIND_PROFILED_LAUNCH);
+      profiled != process.event_counts.end() && process.profiling) {
+    limits.push_back("launches profiled for counters, and so in no timing statistic: " +
+                     FormatCount(profiled->second));
+  }
   if (process.earlier_events != 0) {
     limits.push_back("this is the later part of a rolling trace, without its first " +
                      Counted(process.earlier_events, "event"));
@@ -136,6 +145,21 @@ std::vector<std::string> Limits(const Process& process) {
   if (process.continued)
     limits.emplace_back("the trace was rotated here, and goes on in another file");
   return limits;
+}
+
+std::vector<std::string> CounterGaps(const Recording& recording) {
+  std::vector<std::string> gaps;
+  for (const Process& process : recording.processes) {
+    if (!process.profiling) continue;
+    for (const std::string& note : process.profiling->notes())
+      gaps.push_back(NameOf(process) + ": " + note);
+    for (const v1::Skipped& skipped : process.profiling->skipped()) {
+      gaps.push_back(
+          absl::StrCat(NameOf(process), ": ", FormatCount(skipped.count()), " not profiled: ",
+                       std::string(ExplainSkip(static_cast<wire::SkipCause>(skipped.cause())))));
+    }
+  }
+  return gaps;
 }
 
 std::vector<std::string> Warnings(const Recording& recording) {

@@ -23,6 +23,9 @@ std::vector<std::string> Problems(const Recording& recording);
 // What the trace leaves out on purpose.
 std::vector<std::string> Limits(const Process& process);
 
+// Why launches that were asked for have no counters.
+std::vector<std::string> CounterGaps(const Recording& recording);
+
 // Problems(), Limits() and the other things that every report opens with.
 std::vector<std::string> Warnings(const Recording& recording);
 

@@ -3,11 +3,10 @@
 #include <map>
 
 #include "absl/container/flat_hash_map.h"
-#include "absl/strings/str_cat.h"
+#include "proto/symbols.h"
 #include "tools/analysis/call_roles.h"
 #include "tools/analysis/durations.h"
 #include "tools/analysis/report.h"
-#include "tools/text/demangle.h"
 #include "tools/trace/labels.h"
 
 namespace prof {
@@ -15,11 +14,7 @@ namespace {
 
 // Grid, block, dynamic shared memory and stream.
 Row ConfigurationOf(const v1::Shape& shape) {
-  const auto dimensions = [](bool known, uint32_t x, uint32_t y, uint32_t z) {
-    return known ? Cell(absl::StrCat(x, "x", y, "x", z)) : Cell();
-  };
-  return {dimensions(shape.has_grid_x(), shape.grid_x(), shape.grid_y(), shape.grid_z()),
-          dimensions(shape.has_block_x(), shape.block_x(), shape.block_y(), shape.block_z()),
+  return {TextOrUnknown(GridText(shape)), TextOrUnknown(BlockText(shape)),
           shape.has_dynamic_shared_bytes() ? Cell(int64_t{shape.dynamic_shared_bytes()}) : Cell(),
           shape.has_stream() ? Cell(int64_t{shape.stream()}) : Cell()};
 }

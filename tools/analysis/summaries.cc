@@ -2,9 +2,9 @@
 #include <map>
 #include <optional>
 
+#include "proto/symbols.h"
 #include "tools/analysis/durations.h"
 #include "tools/analysis/report.h"
-#include "tools/text/demangle.h"
 #include "tools/trace/labels.h"
 
 namespace prof {

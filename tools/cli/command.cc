@@ -32,7 +32,7 @@ std::vector<std::string> TakeCommandLine(const Command& command, std::vector<std
     const std::string& next = words[i + 1];
     if (!flag->value_name.empty() && next != "--") {
       ours.push_back(words[++i]);
-    } else if ((next == "true" || next == "false") && i + 2 < words.size()) {
+    } else if (ParseSwitch(next) && i + 2 < words.size()) {
       ours.back() = absl::StrCat("--", flag->name, "=", words[++i]);
     }
   }
@@ -72,7 +72,10 @@ std::optional<std::string> Collect(const Command& command, const CLI::App& app,
     const std::string name = word.substr(0, word.find('='));
     return absl::StrCat("unknown option ", name, DidYouMean(name, known));
   }
-  if (command.operands != Command::Operands::kNone && arguments.operands.empty()) {
+  const bool standalone = std::ranges::any_of(command.flags, [&](const Flag& flag) {
+    return flag.standalone && arguments.IsOn(flag.name);
+  });
+  if (command.operands != Command::Operands::kNone && arguments.operands.empty() && !standalone) {
     return absl::StrCat("expected ", command.operand_name, ": ", command.operand_help);
   }
   return std::nullopt;

@@ -21,6 +21,8 @@ struct Flag {
   char letter = '\0';
   // If any, the only values allowed.
   std::vector<std::string> choices;
+  // With this flag, the command needs no operand.
+  bool standalone = false;
 };
 
 struct Arguments {
@@ -56,6 +58,8 @@ Command CtlCommand();
 Command DoctorCommand();
 Command DumpCommand();
 Command InfoCommand();
+Command KernelsCommand();
+Command MetricsCommand();
 Command RunCommand();
 Command StatsCommand();
 

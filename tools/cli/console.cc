@@ -8,6 +8,7 @@
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
+#include <fstream>
 
 #include "absl/strings/numbers.h"
 #include "tools/text/printable.h"
@@ -24,6 +25,12 @@ int Print(std::string_view text) {
     return kExitOk;
   }
   return Fail(kExitUnusableInput, std::string("cannot write the output: ") + std::strerror(errno));
+}
+
+int Save(const std::string& path, std::string_view text) {
+  std::ofstream file(path, std::ios::binary);
+  if (file.write(text.data(), static_cast<std::streamsize>(text.size())).flush()) return kExitOk;
+  return Fail(kExitUnusableInput, "cannot write " + path + ": " + std::strerror(errno));
 }
 
 void Say(std::string_view message) {
@@ -67,7 +74,7 @@ Command ReaderCommand(std::string name, std::string summary) {
   command.name = std::move(name);
   command.summary = std::move(summary);
   command.operand_name = "IN";
-  command.operand_help = "a trace, folder, -o NAME or SQLite export";
+  command.operand_help = "a trace, folder, -o NAME or another profiler's export";
   return command;
 }
 

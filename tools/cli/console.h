@@ -12,6 +12,8 @@ namespace prof {
 
 // Returns the exit status, which is not 0 if stdout could not take the text.
 int Print(std::string_view text);
+// The same, for a file that it replaces.
+int Save(const std::string& path, std::string_view text);
 
 void Say(std::string_view message);
 void Warn(std::string_view message);

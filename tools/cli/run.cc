@@ -1,12 +1,18 @@
+#include <cerrno>
 #include <cstdlib>
+#include <cstring>
 #include <filesystem>
+#include <fstream>
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "proto/options.h"
+#include "proto/sections.h"
 #include "tools/cli/console.h"
+#include "tools/cli/kernels.h"
 #include "tools/cli/stats.h"
-#include "tools/launch/run_plan.h"
+#include "tools/launch/metric_catalogue.h"
+#include "tools/launch/runs.h"
 #include "tools/text/units.h"
 
 namespace prof {
@@ -21,7 +27,7 @@ absl::Status ReadOptions(const Arguments& arguments, Options& options, Variables
     const std::string name(spec.name);
     const std::string variable = VariableName(name);
     std::optional<std::string> flag = arguments.Value(name);
-    if (flag && name == "capture-range") flag = absl::StrJoin(arguments.List(name), ",");
+    if (flag && spec.repeatable) flag = absl::StrJoin(arguments.List(name), ",");
     const char* inherited = std::getenv(variable.c_str());
     if (!flag && (inherited == nullptr || *inherited == '\0')) continue;
     if (const auto problem = ApplyOption(spec, flag ? *flag : inherited, options)) {
@@ -41,6 +47,13 @@ absl::Status ReadOptions(const Arguments& arguments, Options& options, Variables
   return absl::OkStatus();
 }
 
+Arguments DetailsArguments(const CounterOptions& options, const std::vector<std::string>& traces) {
+  Arguments arguments{{{"details-all", {"true"}}}, traces};
+  if (options.csv) arguments.flags["format"] = {"csv"};
+  if (!options.log_file.empty()) arguments.flags["log-file"] = {options.log_file};
+  return arguments;
+}
+
 void ReportTraces(const RunPlan& plan, const Options& options) {
   if (!options.collector.empty()) return;
   const std::vector<std::string> traces = plan.Traces();
@@ -53,30 +66,65 @@ void ReportTraces(const RunPlan& plan, const Options& options) {
   }
   // Only now, so that a run that fails to record does not cost the last one.
   if (options.force_overwrite) plan.RemoveEarlierTraces();
-  const bool stats = options.stats;
+  const bool counters = options.counters.Wanted();
+  const bool printed = options.stats || options.counters.PrintsDetails();
   const std::string what = traces.size() == 1 ? traces[0] : Counted(traces.size(), "trace");
-  Say(absl::StrCat("wrote ", what, stats ? "" : "; read with `prof stats " + plan.name() + "`"));
-  if (stats) PrintStats({.operands = traces});
+  const std::string hint =
+      absl::StrCat("; read with `prof ", counters ? "kernels " : "stats ", plan.name(), "`");
+  Say(absl::StrCat("wrote ", what, printed ? "" : hint));
+  if (options.stats) PrintStats({.operands = traces});
+  if (options.stats && counters) {
+    Print("\n");
+    PrintKernels({.operands = traces});
+  }
+  if (options.counters.PrintsDetails()) PrintKernels(DetailsArguments(options.counters, traces));
+}
+
+int ListSections() {
+  Table table{"sections", "Sections; `prof metrics` lists their metrics and passes"};
+  table.columns = {{"name", "Section", Unit::kWholeText},
+                   {"sets", "Sets", Unit::kWholeText},
+                   {"summary", "Shows"}};
+  for (const Section& section : Sections()) {
+    const std::string sets(section.sets);
+    table.rows.push_back(
+        {std::string(section.name),
+         section.name == kOnePassSection ? sets : sets + (sets.empty() ? "" : " ") + "full",
+         std::string(section.summary)});
+  }
+  return Print(Render({&table, 1}, StyleOf({})));
 }
 
 int Run(const Arguments& arguments) {
+  if (arguments.IsOn("list-sections")) return ListSections();
   Options options;
   Variables variables;
-  if (const absl::Status status = ReadOptions(arguments, options, variables); !status.ok()) {
-    return Fail(kExitUsage, std::string(status.message()));
-  }
-  const absl::StatusOr<RunPlan> plan = RunPlan::Make(options.output, arguments.operands[0]);
-  if (!plan.ok()) return Fail(plan.status());
-  for (const std::string& warning : plan->warnings()) Warn(warning);
-  for (const auto& [name, value] : plan->variables()) variables[name] = value;
+  absl::Status usage = ReadOptions(arguments, options, variables);
+  if (usage.ok()) usage = CheckMetricNames(options.counters.metrics);
+  if (!usage.ok()) return Fail(kExitUsage, std::string(usage.message()));
+  // Before a long run rather than after it.
+  const std::string& log_file = options.counters.log_file;
+  if (!log_file.empty() && !std::ofstream(log_file, std::ios::app))
+    return Fail(kExitUnusableInput, "cannot write " + log_file + ": " + std::strerror(errno));
 
-  const absl::StatusOr<int> status = RunChild(arguments.operands, variables);
+  const absl::StatusOr<FinishedRun> run =
+      RunAsOftenAsNeeded(arguments.operands, options, std::move(variables), Say);
+  if (!run.ok()) return Fail(run.status());
+  const absl::StatusOr<int>& status = run->wait_status;
   if (!status.ok()) {
     return Fail(absl::IsNotFound(status.status()) ? kExitNoSuchCommand : kExitCannotExecute,
                 std::string(status.status().message()));
   }
-  ReportTraces(*plan, options);
+  ReportTraces(run->plan, options);
   return PassOn(*status);
+}
+
+char LetterOf(std::string_view option) {
+  if (option == "launch-skip") return 's';
+  if (option == "launch-count") return 'c';
+  const bool initial = option == "output" || option == "trace" || option == "force-overwrite" ||
+                       option == "kernel-name";
+  return initial ? option[0] : '\0';
 }
 
 }  // namespace
@@ -90,14 +138,16 @@ Command RunCommand() {
   command.operand_help = "the command to record, best given after --";
   for (const OptionSpec& spec : OptionSpecs()) {
     if (spec.help.empty()) continue;
-    const bool has_letter =
-        spec.name == "output" || spec.name == "trace" || spec.name == "force-overwrite";
     command.flags.push_back({std::string(spec.name), std::string(spec.value_name),
-                             std::string(spec.help), has_letter ? spec.name[0] : '\0'});
+                             std::string(spec.help), LetterOf(spec.name)});
   }
+  command.flags.push_back(
+      {.name = "list-sections", .help = "List the sections, and exit", .standalone = true});
   command.examples =
       "  prof run --stats -- ./app\n"
-      "  prof run -o traces/ --trace=cuda,nvtx --cuda-memory-usage -- python train.py\n";
+      "  prof run -o traces/ --trace=cuda,nvtx --cuda-memory-usage -- python train.py\n"
+      "  prof run --sol -o train -- python train.py\n"
+      "  prof run --set full -k regex:gemm --launch-skip 10 --launch-count 1 --csv -- ./app\n";
   command.run = Run;
   return command;
 }

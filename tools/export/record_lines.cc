@@ -4,9 +4,9 @@
 #include <bit>
 
 #include "absl/strings/str_join.h"
+#include "proto/symbols.h"
 #include "tools/export/message_json.h"
 #include "tools/text/csv.h"
-#include "tools/text/demangle.h"
 #include "tools/trace/labels.h"
 
 namespace prof {
@@ -66,7 +66,7 @@ Json ShapeFields(const Batch& batch, const v1::Shape& shape) {
   AddFields(shape, batch.strings, fields);
   if (batch.kind == v1::EVENT_KIND_API)
     fields["name"] = JsonText(FunctionName(batch.NameOf(shape)));
-  if (batch.kind == v1::EVENT_KIND_KERNEL) {
+  if (batch.kind == v1::EVENT_KIND_KERNEL || batch.kind == v1::EVENT_KIND_PROFILED_LAUNCH) {
     fields.erase("demangled_name");
     fields["name"] = JsonText(Demangle(KernelSymbol(batch, shape)));
     fields["symbol"] = JsonTextOrNull(batch.NameOf(shape));
@@ -89,6 +89,7 @@ std::string DescriptionLines(const Recording& recording, const Style& style) {
     Json identity = FieldsOf(process.identity);
     identity.update(FieldsOf(process.setup));
     add("process", identity);
+    if (process.profiling) add("profiling", FieldsOf(*process.profiling));
     if (process.clock_pair) add("clock_pair", FieldsOf(*process.clock_pair));
     for (const auto& [id, device] : process.devices) add("device", FieldsOf(device));
     for (const auto& [id, context] : process.contexts) add("context", FieldsOf(context));

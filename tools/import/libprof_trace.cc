@@ -29,6 +29,7 @@ void SetState(const v1::Chunk& chunk, Process& process) {
   process.identity = chunk.process();
   process.setup = chunk.setup();
   process.first_error = chunk.first_error();
+  if (chunk.has_profiling()) process.profiling = chunk.profiling();
   process.ended = chunk.last() || chunk.continued();
   process.continued = chunk.continued();
   process.losses.clear();

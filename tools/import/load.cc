@@ -17,7 +17,7 @@ namespace {
 namespace fs = std::filesystem;
 
 // Those that look only at a file's first bytes come first.
-constexpr std::array kImporters = {MakeNsysImporter, MakeLibprofImporter};
+constexpr std::array kImporters = {MakeNsysImporter, MakeNcuImporter, MakeLibprofImporter};
 
 absl::Status AtPath(const std::string& path, const absl::Status& status) {
   return {status.code(), absl::StrCat(path, ": ", status.message())};
@@ -29,7 +29,14 @@ absl::Status Foreign(std::string_view bytes) {
     return absl::InvalidArgumentError("a zstd file, but not a libprof trace");
   }
   return absl::InvalidArgumentError(
-      "not a libprof trace or an Nsight Systems SQLite export: its content is not recognised");
+      "not a libprof trace, an Nsight Systems SQLite export or an Nsight Compute CSV: its content "
+      "is not recognised");
+}
+
+bool PausesTracing(const Batch& batch, const v1::Shape& shape) {
+  return batch.kind == v1::EVENT_KIND_PROFILED_LAUNCH ||
+         (shape.overhead_kind() == v1::OVERHEAD_KIND_PROFILER &&
+          batch.NameOf(shape) == kCounterSetup);
 }
 
 void Tally(const Batch& batch, Process& process) {
@@ -39,6 +46,11 @@ void Tally(const Batch& batch, Process& process) {
     const int64_t end_ns = start_ns + (batch.timed() ? batch.duration_ns[i] : 0);
     const auto [first_ns, last_ns] = process.extent_ns.value_or(std::pair(start_ns, end_ns));
     process.extent_ns = {std::min(first_ns, start_ns), std::max(last_ns, end_ns)};
+    if (!PausesTracing(batch, batch.shapes[batch.shape[i]])) continue;
+    v1::Interval& pause = process.intervals[{v1::INTERVAL_KIND_PAUSE, start_ns}];
+    pause.set_kind(v1::INTERVAL_KIND_PAUSE);
+    pause.set_start_ns(start_ns);
+    pause.set_end_ns(end_ns);
   }
 }
 

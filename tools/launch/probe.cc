@@ -23,9 +23,12 @@ constexpr int kPatienceMs = 30'000;
 
 }  // namespace
 
-absl::StatusOr<ProbeFacts> RunProbe() {
+absl::StatusOr<ProbeFacts> RunProbe(std::vector<std::string> words) {
   const absl::StatusOr<std::string> path = FindInstalled("prof-probe");
   if (!path.ok()) return path.status();
+  words.insert(words.begin(), *path);
+  std::vector<char*> argv(words.size() + 1);
+  for (size_t i = 0; i < words.size(); ++i) argv[i] = words[i].data();
   std::array<int, 2> ends{};
   if (pipe2(ends.data(), O_CLOEXEC) != 0) return absl::InternalError(std::strerror(errno));
   const OwnedFd output(ends[0]);
@@ -34,7 +37,7 @@ absl::StatusOr<ProbeFacts> RunProbe() {
     for (const char* variable : {kCudaInjectionVariable, kNvtxInjectionVariable, "LD_PRELOAD"})
       unsetenv(variable);
     dup2(ends[1], STDOUT_FILENO);
-    execl(path->c_str(), path->c_str(), nullptr);
+    execv(argv[0], argv.data());
     _exit(127);
   }
   close(ends[1]);

@@ -12,6 +12,6 @@ namespace prof {
 using ProbeFacts = std::map<std::string, std::vector<std::string>>;
 
 // Runs the helper that talks to the driver and CUPTI, with no tool injected into it.
-absl::StatusOr<ProbeFacts> RunProbe();
+absl::StatusOr<ProbeFacts> RunProbe(std::vector<std::string> words = {});
 
 }  // namespace prof

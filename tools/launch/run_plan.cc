@@ -87,9 +87,10 @@ absl::StatusOr<RunPlan> RunPlan::Make(const std::string& output, const std::stri
   plan.run_id_ = absl::StrFormat("%08x%08x", random(), random());
   std::error_code ignored;
   const fs::path pattern = fs::path(EscapePercent(fs::current_path(ignored).string())) / plan.name_;
+  plan.folder_ = absl::StrReplaceAll(pattern.parent_path().string(), {{"%%", "%"}});
   plan.variables_ = {{VariableName("output"), pattern.string() + ".%p" + std::string(kTraceSuffix)},
                      {VariableName("run-id"), plan.run_id_},
-
+                     {VariableName("application-parent"), std::to_string(getpid())},
                      // These two are done here, once for all processes.
                      {VariableName("stats"), "0"},
                      {VariableName("force-overwrite"), "0"}};

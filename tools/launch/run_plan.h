@@ -22,6 +22,9 @@ class RunPlan {
   // What to give `prof stats` to read this run.
   const std::string& name() const { return name_; }
 
+  // Absolute.
+  const std::string& folder() const { return folder_; }
+
   // Removes the traces that had this name when the plan was made, and were finished then.
   void RemoveEarlierTraces() const;
 
@@ -30,6 +33,7 @@ class RunPlan {
 
  private:
   std::string name_;
+  std::string folder_;
   std::string run_id_;
   Variables variables_;
   std::vector<std::string> warnings_;

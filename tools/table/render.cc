@@ -27,15 +27,21 @@ std::string CsvCell(const Cell& cell, bool terminal) {
 }
 
 std::string Csv(const Table& table, bool labelled, bool terminal) {
-  std::string out = labelled ? "report," : "";
-  out += absl::StrJoin(table.columns, ",",
-                       [](std::string* line, const Column& column) { *line += column.name; });
-  out += '\n';
+  std::string out;
+  const auto add_line = [&](const std::string& label, std::vector<std::string> fields) {
+    if (table.quoted && fields.back().empty()) fields.back() = "n/a";
+    for (std::string& field : fields) {
+      if (table.quoted && !field.starts_with('"')) field = '"' + field + '"';
+    }
+    out += (labelled ? label + "," : "") + absl::StrJoin(fields, ",") + "\n";
+  };
+  std::vector<std::string> fields;
+  for (const Column& column : table.columns) fields.push_back(CsvField(column.name, terminal));
+  add_line("report", fields);
   for (const Row& row : table.rows) {
-    if (labelled) out += table.name + ",";
-    out += absl::StrJoin(
-        row, ",", [&](std::string* line, const Cell& cell) { *line += CsvCell(cell, terminal); });
-    out += '\n';
+    fields.clear();
+    for (const Cell& cell : row) fields.push_back(CsvCell(cell, terminal));
+    add_line(table.name, fields);
   }
   return out;
 }

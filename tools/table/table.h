@@ -8,7 +8,8 @@
 namespace prof {
 
 // What a column holds, which decides how people see it. CSV and JSON show plain values.
-enum class Unit { kText, kKernelName, kId, kCount, kNs, kBytes, kPercent };
+// kWholeText is never shortened, and kPlain never rounded.
+enum class Unit { kText, kWholeText, kKernelName, kId, kCount, kPlain, kNs, kBytes, kPercent };
 
 struct Column {
   // In CSV and JSON.
@@ -30,6 +31,8 @@ struct Table {
   std::string title;
   std::vector<Column> columns;
   std::vector<Row> rows;
+  // In CSV every field is quoted, and an unknown last one is n/a, as in Nsight Compute's.
+  bool quoted = false;
 };
 
 inline Cell TextOrUnknown(const std::string& text) { return text.empty() ? Cell() : Cell(text); }

@@ -21,6 +21,7 @@ struct Laid {
   std::vector<std::string> cells;
 
   bool is_text() const { return column->unit == Unit::kText || column->unit == Unit::kKernelName; }
+  bool goes_left() const { return is_text() || column->unit == Unit::kWholeText; }
 
   size_t Width() const {
     size_t width = column->heading.size();
@@ -42,7 +43,7 @@ std::string Show(const Cell& cell, Unit unit) {
   if (unit == Unit::kNs) return FormatDuration(value);
   if (unit == Unit::kBytes) return FormatBytes(value);
   if (unit == Unit::kPercent) return absl::StrFormat("%.1f%%", value);
-  if (integer == nullptr) return absl::StrFormat("%.3g", value);
+  if (integer == nullptr) return FormatNumber(value, unit == Unit::kPlain ? 15 : 3);
   return unit == Unit::kCount && *integer >= 0 ? FormatCount(*integer) : std::to_string(*integer);
 }
 
@@ -98,7 +99,7 @@ std::string TextTable(const Table& table, size_t width) {
     const size_t column_width = laid.Width();
     const auto put = [&](std::string& line, const std::string& cell) {
       const std::string padding(column_width - DisplayWidth(cell), ' ');
-      line += laid.is_text() ? cell + padding : padding + cell;
+      line += laid.goes_left() ? cell + padding : padding + cell;
       line.append(kGap, ' ');
     };
     put(lines[0], laid.column->heading);

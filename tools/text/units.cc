@@ -1,5 +1,6 @@
 #include "tools/text/units.h"
 
+#include <algorithm>
 #include <array>
 #include <cmath>
 #include <span>
@@ -33,6 +34,11 @@ std::string FormatCount(uint64_t count) {
   std::string digits = std::to_string(count);
   for (size_t end = digits.size(); end > 3; end -= 3) digits.insert(end - 3, 1, ',');
   return digits;
+}
+
+std::string FormatNumber(double value, int digits) {
+  const bool large = value >= std::min(std::pow(10.0, digits) - 0.5, 1e6) && value < 1e18;
+  return large ? FormatCount(std::llround(value)) : absl::StrFormat("%.*g", digits, value);
 }
 
 std::string Counted(uint64_t count, std::string_view noun) {

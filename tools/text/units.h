@@ -16,6 +16,9 @@ std::string FormatBytes(double bytes);
 // "1,234,567".
 std::string FormatCount(uint64_t count);
 
+// "0.0123", "65.6", "1,234,567": at most `digits` significant ones, or all before the point.
+std::string FormatNumber(double value, int digits = 3);
+
 // "1 chunk", "1,200 chunks".
 std::string Counted(uint64_t count, std::string_view noun);
 

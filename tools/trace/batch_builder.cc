@@ -29,7 +29,7 @@ void BatchBuilder::Add(const v1::Shape& shape, const EventRow& row) {
   if (added) batch_.shapes.push_back(shape);
   const size_t index = batch_.size();
   batch_.shape.push_back(entry->second);
-  batch_.start_ns.push_back(row.start_ns);
+  if (row.start_ns) batch_.start_ns.push_back(*row.start_ns);
   if (row.duration_ns) batch_.duration_ns.push_back(*row.duration_ns);
   if (row.bytes) batch_.bytes.push_back(*row.bytes);
   AppendIfUsed(batch_.correlation_id, index, row.correlation_id);

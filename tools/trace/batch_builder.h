@@ -12,7 +12,7 @@ namespace prof {
 
 // One row of a Batch. Within a batch, an optional is always set or never.
 struct EventRow {
-  int64_t start_ns = 0;
+  std::optional<int64_t> start_ns;
   std::optional<int64_t> duration_ns;
   std::optional<uint64_t> bytes;
   uint64_t correlation_id = 0;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "absl/strings/ascii.h"
+#include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"
 
 namespace prof {
@@ -45,6 +46,23 @@ std::string FunctionName(std::string_view name) {
 std::string KernelSymbol(const Batch& batch, const v1::Shape& shape) {
   if (shape.has_demangled_name_ref()) return batch.strings[shape.demangled_name_ref()];
   return shape.has_name_ref() ? batch.NameOf(shape) : "(unnamed kernel)";
+}
+
+std::string GridText(const v1::Shape& shape) {
+  if (!shape.has_grid_x()) return "";
+  return absl::StrCat(shape.grid_x(), "x", shape.grid_y(), "x", shape.grid_z());
+}
+
+std::string BlockText(const v1::Shape& shape) {
+  if (!shape.has_block_x()) return "";
+  return absl::StrCat(shape.block_x(), "x", shape.block_y(), "x", shape.block_z());
+}
+
+std::string ShapeText(const v1::Shape& shape) {
+  if (!shape.has_grid_x()) return "";
+  const uint32_t shared = shape.dynamic_shared_bytes();
+  return absl::StrCat(GridText(shape), ", ", BlockText(shape),
+                      shared == 0 ? "" : absl::StrCat(", ", shared, " B"));
 }
 
 }  // namespace prof

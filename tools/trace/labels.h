@@ -26,4 +26,11 @@ std::string FunctionName(std::string_view name);
 // The text that Demangle() turns into a kernel's name.
 std::string KernelSymbol(const Batch& batch, const v1::Shape& shape);
 
+// "128x2x1", or "" if unknown.
+std::string GridText(const v1::Shape& shape);
+std::string BlockText(const v1::Shape& shape);
+
+// Tells launch shapes apart: "128x2x1, 256x1x1" and any dynamic shared memory.
+std::string ShapeText(const v1::Shape& shape);
+
 }  // namespace prof

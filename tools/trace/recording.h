@@ -30,6 +30,7 @@ struct Process {
   v1::Process identity;
   v1::Setup setup;
   std::string first_error;
+  std::optional<v1::Profiling> profiling;
   // Whether the format keeps count of dropped records at all.
   bool counts_drops = true;
   std::map<std::pair<v1::EventKind, v1::LossCause>, uint64_t> losses;

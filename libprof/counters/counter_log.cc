@@ -1,0 +1,127 @@
+#include "libprof/counters/counter_log.h"
+
+#include <bit>
+#include <utility>
+
+#include "libprof/base/log.h"
+#include "proto/framing.h"
+#include "proto/skip_causes.h"
+
+namespace prof {
+namespace {
+
+constexpr size_t kMaxWaitingBytes = size_t{1} << 20;
+constexpr size_t kMaxMessages = 8;
+
+}  // namespace
+
+void CounterLog::Begin(const CounterOptions& options) {
+  const std::lock_guard lock(mutex_);
+  options_ = options.Wanted() ? std::optional(options) : std::nullopt;
+  // A restart may go on with the same trace.
+  if (logbook_.HasProfiling()) return;
+  passes_ = 0;
+  told_.clear();
+  for (std::atomic<uint64_t>& count : skipped_) count = 0;
+}
+
+void CounterLog::SetPasses(size_t passes) {
+  const std::lock_guard lock(mutex_);
+  passes_ = std::max(passes_, passes);
+}
+
+void CounterLog::Tell(const std::string& message) {
+  std::unique_lock lock(mutex_);
+  if (told_.size() == kMaxMessages || !told_.insert(message).second) return;
+  const bool repeats = options_ && options_->replay_pass > 0;
+  lock.unlock();
+  if (!repeats) Log(message);
+}
+
+void CounterLog::Skip(wire::SkipCause cause) {
+  // Those have a line of their own.
+  const bool said = cause == wire::SkipCause::kRefused || cause == wire::SkipCause::kUnmatched;
+  if (skipped_[static_cast<size_t>(cause)]++ != 0 || said) return;
+  std::unique_lock lock(mutex_);
+  const bool repeats = options_ && options_->replay_pass > 0;
+  lock.unlock();
+  if (!repeats) Log("not profiling " + std::string(ExplainSkip(cause)));
+}
+
+void CounterLog::Add(ProfiledLaunch launch) {
+  const size_t bytes =
+      sizeof(launch) + launch.symbol.size() + sizeof(double) * launch.values.size();
+  const std::lock_guard lock(mutex_);
+  if (waiting_bytes_ + bytes > kMaxWaitingBytes) {
+    logbook_.losses().Add(wire::EventKind::kProfiledLaunch, wire::LossCause::kBufferFull);
+    return;
+  }
+  waiting_bytes_ += bytes;
+  waiting_.push_back(std::move(launch));
+}
+
+void CounterLog::Drain(ChunkWriter& writer) {
+  std::unique_lock lock(mutex_);
+  const std::vector<ProfiledLaunch> launches = std::exchange(waiting_, {});
+  waiting_bytes_ = 0;
+  if (options_) logbook_.SetProfiling(Summary());
+  lock.unlock();
+  for (const ProfiledLaunch& launch : launches) {
+    Encode(launch, writer.chunk());
+    writer.CutIfFull();
+  }
+}
+
+void CounterLog::Encode(const ProfiledLaunch& launch, ChunkEncoder& chunk) {
+  using Field = wire::Shape;
+  Event event{launch.start_ns, launch.end_ns - launch.start_ns};
+  if (!launch.profiled) {
+    chunk.Add(wire::EventKind::kOverhead,
+              Shape()
+                  .Set(Field::kNameRef, chunk.Ref(kCounterSetup))
+                  .Set(Field::kThread, launch.thread)
+                  .Set(Field::kOverheadKind, wire::OverheadKind::kProfiler),
+              event);
+    return;
+  }
+  event.correlation_id = correlation_ids_.Widen(launch.placed.correlation_id);
+  Shape shape = launch.placed.ToShape(launch.symbol, chunk);
+  shape.Set(Field::kThread, launch.thread);
+  if (launch.resources) {
+    shape.Set(Field::kRegistersPerThread, launch.resources->registers)
+        .Set(Field::kStaticSharedBytes, launch.resources->static_shared_bytes)
+        .Set(Field::kLocalBytesPerThread, launch.resources->local_bytes);
+  }
+  chunk.Add(wire::EventKind::kProfiledLaunch, shape, event);
+
+  for (size_t i = 0; i < launch.values.size(); ++i) {
+    const Metric& metric = (*launch.metrics)[i];
+    chunk.Add(wire::EventKind::kCounter,
+              Shape()
+                  .Set(Field::kNameRef, chunk.Ref(metric.name))
+                  .Set(Field::kUnitRef, chunk.Ref(metric.unit))
+                  .Set(Field::kPayloadType, wire::PayloadType::kDouble),
+              {.correlation_id = event.correlation_id,
+               .payload = std::bit_cast<uint64_t>(launch.values[i])});
+  }
+}
+
+std::string CounterLog::Summary() const {
+  using wire::Profiling;
+  std::string message;
+  Fields fields(message);
+  for (const std::string& name : options_->SectionNames()) fields.Bytes(Profiling::kSections, name);
+  for (const std::string& name : options_->metrics) fields.Bytes(Profiling::kMetrics, name);
+  fields.Number(Profiling::kPasses, passes_);
+  for (const std::string& note : told_) fields.Bytes(Profiling::kNotes, note);
+  for (size_t cause = 0; cause < skipped_.size(); ++cause) {
+    const uint64_t count = skipped_[cause];
+    if (count == 0) continue;
+    fields.Message(Profiling::kSkipped, [&](Fields& skipped) {
+      skipped.Number(wire::Skipped::kCause, cause).Number(wire::Skipped::kCount, count);
+    });
+  }
+  return message;
+}
+
+}  // namespace prof

@@ -1,0 +1,72 @@
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "libprof/counters/errands.h"
+#include "libprof/counters/metric_library.h"
+#include "libprof/cupti/correlation_ids.h"
+#include "libprof/cupti/placed_request.h"
+#include "libprof/record/event_source.h"
+#include "proto/counter_options.h"
+
+namespace prof {
+
+// A stretch in which kernel tracing was paused for one launch.
+struct ProfiledLaunch {
+  PlacedRequest placed;
+  std::string symbol;
+  uint32_t thread = 0;
+  std::optional<FunctionResources> resources;
+  int64_t start_ns = 0;
+  int64_t end_ns = 0;
+  // False if the launch went ahead as usual after all. Only the time is then recorded.
+  bool profiled = false;
+  std::shared_ptr<const std::vector<Metric>> metrics;
+  // One for each metric, or none.
+  std::vector<double> values;
+};
+
+// Carries profiled launches to the writer, and keeps account of those that were skipped.
+// Thread-safe, and bounded.
+class CounterLog : public EventSource {
+ public:
+  CounterLog(Logbook& logbook, CorrelationIds& correlation_ids)
+      : logbook_(logbook), correlation_ids_(correlation_ids) {}
+
+  void Begin(const CounterOptions& options);
+  void SetPasses(size_t passes);
+
+  // Says it on stderr and in the trace, once.
+  void Tell(const std::string& message);
+
+  // The first of each cause is logged.
+  void Skip(wire::SkipCause cause);
+
+  void Add(ProfiledLaunch launch);
+
+  void Drain(ChunkWriter& writer) override;
+
+ private:
+  void Encode(const ProfiledLaunch& launch, ChunkEncoder& chunk);
+  std::string Summary() const;
+
+  Logbook& logbook_;
+  CorrelationIds& correlation_ids_;
+  std::array<std::atomic<uint64_t>, 16> skipped_{};
+
+  std::mutex mutex_;
+  std::optional<CounterOptions> options_;
+  size_t passes_ = 0;
+  std::set<std::string> told_;
+  std::vector<ProfiledLaunch> waiting_;
+  size_t waiting_bytes_ = 0;
+};
+
+}  // namespace prof

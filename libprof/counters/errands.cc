@@ -1,0 +1,64 @@
+#include "libprof/counters/errands.h"
+
+#include <unistd.h>
+
+#include "libprof/cupti/driver.h"
+
+namespace prof {
+namespace {
+
+template <typename Body>
+auto InContext(CUcontext context, Body body) {
+  PROF_DRIVER(cuCtxSetCurrent, context);
+  auto result = body();
+  PROF_DRIVER(cuCtxSetCurrent, nullptr);
+  return result;
+}
+
+// The runtime passes a CUkernel where the launch calls name a CUfunction.
+bool ReadAttribute(CUfunction function, CUdevice device, CUfunction_attribute attribute,
+                   uint32_t& out) {
+  int value = 0;
+  const bool read = PROF_DRIVER(cuFuncGetAttribute, &value, attribute, function) == CUDA_SUCCESS ||
+                    PROF_DRIVER(cuKernelGetAttribute, &value, attribute,
+                                reinterpret_cast<CUkernel>(function), device) == CUDA_SUCCESS;
+  out = value;
+  return read;
+}
+
+}  // namespace
+
+MaybeError Errands::Start() {
+  if (started_) return std::nullopt;
+  if (MaybeError error = worker_.Start("libprof-errands", 60 * kSecondNs, [](bool) {}))
+    return error;
+  started_ = true;
+  worker_.Call([this] { own_records_.thread = gettid(); }, /*timeout_ns=*/0, /*essential=*/true);
+  return std::nullopt;
+}
+
+std::optional<FunctionResources> Errands::ResourcesOf(CUcontext context, CUfunction function,
+                                                      uint32_t device) {
+  const auto read = [=]() -> std::optional<FunctionResources> {
+    const auto get = [&](CUfunction_attribute attribute, uint32_t& out) {
+      return ReadAttribute(function, static_cast<CUdevice>(device), attribute, out);
+    };
+    FunctionResources resources;
+    const bool all = get(CU_FUNC_ATTRIBUTE_NUM_REGS, resources.registers) &&
+                     get(CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES, resources.static_shared_bytes) &&
+                     get(CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES, resources.local_bytes);
+    return all ? std::optional(resources) : std::nullopt;
+  };
+  return Run([=] { return InContext(context, read); }).value_or(std::nullopt);
+}
+
+bool Errands::IsCapturing(CUcontext context, CUstream stream) {
+  const auto ask = [=] {
+    CUstreamCaptureStatus status{};
+    return PROF_DRIVER(cuStreamIsCapturing, stream, &status) != CUDA_SUCCESS ||
+           status != CU_STREAM_CAPTURE_STATUS_NONE;
+  };
+  return Run([=] { return InContext(context, ask); }).value_or(true);
+}
+
+}  // namespace prof

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <cuda.h>
+
+#include <memory>
+#include <optional>
+
+#include "libprof/base/clock.h"
+#include "libprof/base/worker.h"
+#include "libprof/cupti/own_records.h"
+
+namespace prof {
+
+struct FunctionResources {
+  uint32_t registers = 0;
+  uint32_t static_shared_bytes = 0;
+  uint32_t local_bytes = 0;
+};
+
+// A thread for what a callback may not do: call CUDA, or take much of the host's stack.
+// Thread-safe, and never destroyed. A question that is not answered in time gives nothing.
+class Errands {
+ public:
+  explicit Errands(OwnRecords& own_records) : own_records_(own_records) {}
+
+  // Does nothing after its first success.
+  MaybeError Start();
+
+  // `task` must own all that it uses.
+  template <typename Task>
+  auto Run(Task task) -> std::optional<decltype(task())> {
+    auto result = std::make_shared<std::optional<decltype(task())>>();
+    if (!worker_.Call([result, task] { *result = task(); }, 5 * kSecondNs)) return std::nullopt;
+    return *result;
+  }
+
+  std::optional<FunctionResources> ResourcesOf(CUcontext context, CUfunction function,
+                                               uint32_t device);
+
+  // True if in doubt.
+  bool IsCapturing(CUcontext context, CUstream stream);
+
+ private:
+  OwnRecords& own_records_;
+  Worker worker_;
+  bool started_ = false;
+};
+
+}  // namespace prof

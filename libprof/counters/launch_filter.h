@@ -1,0 +1,61 @@
+#pragma once
+
+#include <mutex>
+#include <optional>
+#include <set>
+#include <string>
+#include <unordered_map>
+
+#include "libprof/counters/errands.h"
+#include "libprof/cupti/placed_request.h"
+#include "proto/counter_options.h"
+#include "proto/name_pattern.h"
+
+namespace prof {
+
+// Chooses the launches to profile. Thread-safe, and bounded in size.
+class LaunchFilter {
+ public:
+  struct Choice {
+    bool profile = false;
+    // Set if the launch was wanted, and cannot be had.
+    std::optional<wire::SkipCause> skipped;
+    // The same for the same launch in another run of the program.
+    uint64_t shape_id = 0;
+    uint64_t occurrence = 0;
+    // The last that the launch count allows.
+    bool last = false;
+  };
+
+  LaunchFilter(CounterOptions options, Errands& errands);
+
+  // Whether the kernel passes the name filters.
+  bool Matches(const char* symbol);
+
+  // Counts a launch that matches.
+  Choice Choose(const char* symbol, const PlacedRequest& launch);
+
+  // Adds to the time that the budget bounds.
+  void Spend(int64_t ns);
+
+  // Why nothing was chosen, if there were launches.
+  std::optional<std::string> Disappointment() const;
+
+ private:
+  bool WithinBudget(bool repeat) const;
+
+  const CounterOptions options_;
+  const std::optional<NamePattern> pattern_;
+  Errands& errands_;
+
+  mutable std::mutex mutex_;
+  std::unordered_map<uint64_t, bool> matches_;
+  std::set<std::string> rejected_names_;
+  // The launches of each kernel and shape so far.
+  std::unordered_map<uint64_t, uint64_t> occurrences_;
+  uint64_t matched_ = 0;
+  uint64_t wanted_ = 0;
+  int64_t spent_ns_ = 0;
+};
+
+}  // namespace prof

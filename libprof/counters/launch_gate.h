@@ -1,0 +1,55 @@
+#pragma once
+
+#include <condition_variable>
+#include <cstdint>
+#include <mutex>
+
+namespace prof {
+
+// Lets one thread have the GPUs to itself for one launch, and keeps it away from stream captures,
+// which its synchronising would break. Thread-safe, and every wait is bounded.
+//
+// It covers the whole process, because kernel tracing is paused for the whole process.
+class LaunchGate {
+ public:
+  // How long a launch can be held. After that it goes ahead, and the reading is spoilt.
+  void SetPatience(int64_t patience_ns);
+
+  // Around a launch that is not profiled.
+  void EnterLaunch();
+  void LeaveLaunch();
+
+  // From before a capture begins until it has ended.
+  void EnterCapture();
+  void LeaveCapture();
+  bool IsCapturing();
+
+  enum class Turn { kTaken, kCapturing, kBusy };
+
+  // Keeps out captures and other readers, but not yet launches: queued kernels may be waiting for
+  // those.
+  Turn Reserve();
+  // Holds launches too. Returns false if one under way did not return in time.
+  bool Close();
+  // Whether anything has gone ahead during this reservation.
+  bool WasDisturbed();
+  void Release();
+
+  // Waits for any reservation to end, and then forgets everything. Returns false if it did not end.
+  bool Reset(int64_t wait_ns);
+
+ private:
+  template <typename Ready>
+  bool Await(std::unique_lock<std::mutex>& lock, int64_t wait_ns, Ready ready);
+
+  std::mutex mutex_;
+  std::condition_variable changed_;
+  int64_t patience_ns_ = 0;
+  int launches_ = 0;
+  int captures_ = 0;
+  bool reserved_ = false;
+  bool closed_ = false;
+  bool disturbed_ = false;
+};
+
+}  // namespace prof

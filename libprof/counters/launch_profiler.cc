@@ -1,0 +1,334 @@
+#include "libprof/counters/launch_profiler.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <cstring>
+#include <utility>
+
+#include "libprof/counters/counter_access.h"
+#include "libprof/counters/launch_reader.h"
+#include "libprof/cupti/driver.h"
+#include "proto/symbols.h"
+
+namespace prof {
+namespace {
+
+using wire::SkipCause;
+
+constexpr int64_t kPatienceForEachPassNs = 20 * kSecondNs;
+constexpr int64_t kEndWaitNs = 5 * kSecondNs;
+constexpr size_t kMaxSymbolBytes = size_t{64} << 10;
+
+#define PROF_TWINS(name) CUPTI_DRIVER_TRACE_CBID_##name, CUPTI_DRIVER_TRACE_CBID_##name##_ptsz
+constexpr auto kGraphLaunches = std::to_array<CUpti_CallbackId>({PROF_TWINS(cuGraphLaunch)});
+constexpr auto kCaptureBeginnings = std::to_array<CUpti_CallbackId>(
+    {PROF_TWINS(cuStreamBeginCapture), PROF_TWINS(cuStreamBeginCapture_v2),
+     PROF_TWINS(cuStreamBeginCaptureToGraph)});
+constexpr auto kCaptureEnds = std::to_array<CUpti_CallbackId>({PROF_TWINS(cuStreamEndCapture)});
+// Held during a reading, and never read themselves.
+constexpr auto kOldLaunches = std::to_array<CUpti_CallbackId>(
+    {CUPTI_DRIVER_TRACE_CBID_cuLaunch, CUPTI_DRIVER_TRACE_CBID_cuLaunchGrid,
+     CUPTI_DRIVER_TRACE_CBID_cuLaunchGridAsync,
+     CUPTI_DRIVER_TRACE_CBID_cuLaunchCooperativeKernelMultiDevice});
+
+bool IsAmong(std::span<const CUpti_CallbackId> ids, CUpti_CallbackId id) {
+  return std::ranges::count(ids, id) > 0;
+}
+
+const WatchedCall* FindLaunch(CUpti_CallbackId id) {
+  const auto found = std::ranges::find(LaunchCalls(), id, &WatchedCall::id);
+  return found == LaunchCalls().end() ? nullptr : &*found;
+}
+
+CUresult ResultOf(const CUpti_CallbackData& call) {
+  return *static_cast<const CUresult*>(call.functionReturnValue);
+}
+
+// The launch call that a thread is in. Trivial, so that it needs no destructor at thread exit.
+struct Visit {
+  // Tells a stale visit, whose exit came after its callback was switched off.
+  uint64_t campaign = 0;
+  // Calls that CUPTI or the driver makes inside it.
+  int nested = 0;
+  bool count_met = false;
+  bool entered_gate = false;
+  void* reading = nullptr;
+};
+thread_local Visit visit;
+
+}  // namespace
+
+struct LaunchProfiler::Campaign {
+  Campaign(LaunchProfiler& profiler, const CounterOptions& options, bool late)
+      : kill(options.kill),
+        may_have_missed_capture(late),
+        synchronize(reinterpret_cast<CUresult (*)()>(DriverSymbol("cuCtxSynchronize"))),
+        filter(options, profiler.errands_),
+        reader(profiler.tracer_.api(), options, profiler.log_, profiler.logbook_) {}
+
+  // Among CUDA's calls, only this kind is allowed in a callback.
+  bool Synchronize() const { return synchronize != nullptr && synchronize() == CUDA_SUCCESS; }
+
+  inline static std::atomic<uint64_t> last_id = 0;
+
+  const uint64_t id = ++last_id;
+  const bool kill;
+  const bool may_have_missed_capture;
+  // Found ahead, since the loader's lock may be held by a thread whose launch we are holding.
+  CUresult (*const synchronize)();
+  LaunchFilter filter;
+  // Used while holding the gate.
+  LaunchReader reader;
+};
+
+// Holds the gate, and from `launch.start_ns` on keeps kernel tracing paused.
+struct LaunchProfiler::Reading {
+  ~Reading() {
+    if (launch.start_ns != 0) {
+      campaign->reader.Cancel();
+      profiler.tracer_.PauseKernels(false);
+    }
+    if (holds_gate) profiler.gate_.Release();
+  }
+
+  LaunchProfiler& profiler;
+  const std::shared_ptr<Campaign> campaign;
+  CUcontext context;
+  LaunchFilter::Choice choice;
+  ProfiledLaunch launch;
+  bool holds_gate = false;
+};
+
+LaunchProfiler::LaunchProfiler(CudaTracer& tracer, Logbook& logbook,
+                               std::function<void()> on_count_met)
+    : tracer_(tracer),
+      logbook_(logbook),
+      on_count_met_(std::move(on_count_met)),
+      log_(logbook, tracer.correlation_ids()),
+      errands_(tracer.own_records()) {
+  tracer.SetWatcher(std::bind_front(&LaunchProfiler::OnCallback, this));
+}
+
+std::shared_ptr<LaunchProfiler::Campaign> LaunchProfiler::Current() const {
+  const std::lock_guard lock(mutex_);
+  return campaign_;
+}
+
+void LaunchProfiler::Begin(const CounterOptions& options, bool driver_is_up) {
+  log_.Begin(options);
+  if (!options.Wanted()) return;
+  if (options.top != 0 || (options.application_replay && options.replay_folder.empty())) {
+    log_.Tell(
+        "LIBPROF_TOP and application replay rerun the program, which needs `prof run`; "
+        "they are ignored");
+  }
+  if (const MaybeError error = errands_.Start()) {
+    log_.Tell(error->message + "; tracing continues without counters");
+    return;
+  }
+  gate_.SetPatience(kPatienceForEachPassNs);
+  auto campaign = std::make_shared<Campaign>(*this, options, driver_is_up);
+  std::unique_lock lock(mutex_);
+  campaign_ = std::move(campaign);
+  lock.unlock();
+  if (!tracer_.api_only()) WatchCalls(true);
+}
+
+void LaunchProfiler::SetRecording(bool recording) {
+  if (recording && tracer_.api_only() && Current() != nullptr) {
+    log_.Tell(
+        "GPU counters are not read in API-only mode; tracing continues without them. Use "
+        "--mode full to try, which on WSL2 needs driver 525 or later.");
+  }
+  recording_ = recording && !tracer_.api_only();
+}
+
+void LaunchProfiler::End() {
+  recording_ = false;
+  const std::shared_ptr<Campaign> campaign = Current();
+  if (campaign == nullptr) return;
+  if (const auto disappointment = campaign->filter.Disappointment()) log_.Tell(*disappointment);
+  // A reading that outlasts the wait still needs its exit callback.
+  if (gate_.Reset(kEndWaitNs)) WatchCalls(false);
+  const std::lock_guard lock(mutex_);
+  campaign_.reset();
+}
+
+void LaunchProfiler::WatchCalls(bool watch) {
+  std::vector<CUpti_CallbackId> ids;
+  for (const std::span<const CUpti_CallbackId> group :
+       std::initializer_list<std::span<const CUpti_CallbackId>>{kGraphLaunches, kCaptureBeginnings,
+                                                                kCaptureEnds, kOldLaunches}) {
+    ids.insert(ids.end(), group.begin(), group.end());
+  }
+  for (const WatchedCall& call : LaunchCalls()) ids.push_back(call.id);
+  bool all =
+      tracer_.SetCallback(watch, CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_CONTEXT_CREATED);
+  for (const CUpti_CallbackId id : ids)
+    all &= tracer_.SetCallback(watch, CUPTI_CB_DOMAIN_DRIVER_API, id);
+  if (all || !watch) return;
+  // Blind to a capture or a graph, a reading could break it.
+  log_.Tell("cannot watch launches; tracing continues without counters");
+  const std::lock_guard lock(mutex_);
+  campaign_.reset();
+}
+
+void LaunchProfiler::OnCallback(CUpti_CallbackDomain domain, CUpti_CallbackId id,
+                                const void* data) {
+  if (domain == CUPTI_CB_DOMAIN_STATE) {
+    // No exit callback will come to let the held launches go.
+    gate_.Reset(0);
+    return;
+  }
+  if (domain == CUPTI_CB_DOMAIN_RESOURCE) {
+    // It hooks into the driver, so it is best done early. A failure is met again at the launch.
+    CallChain calls(tracer_.api());
+    if (id == CUPTI_CBID_RESOURCE_CONTEXT_CREATED) StartProfiler(calls);
+    return;
+  }
+  const auto& call = *static_cast<const CUpti_CallbackData*>(data);
+  if (domain != CUPTI_CB_DOMAIN_DRIVER_API) return;
+  if (IsAmong(kCaptureBeginnings, id) || IsAmong(kCaptureEnds, id)) {
+    if (visit.reading == nullptr) OnCaptureCall(IsAmong(kCaptureBeginnings, id), call);
+  } else if (FindLaunch(id) != nullptr || IsAmong(kGraphLaunches, id) ||
+             IsAmong(kOldLaunches, id)) {
+    call.callbackSite == CUPTI_API_ENTER ? OnLaunchEntry(id, call) : OnLaunchExit(call);
+  }
+}
+
+void LaunchProfiler::OnCaptureCall(bool begins, const CUpti_CallbackData& call) {
+  if (call.callbackSite == CUPTI_API_ENTER) {
+    if (begins) gate_.EnterCapture();
+    return;
+  }
+  const CUresult result = ResultOf(call);
+  const bool ended = result == CUDA_SUCCESS || result == CUDA_ERROR_STREAM_CAPTURE_INVALIDATED ||
+                     result == CUDA_ERROR_STREAM_CAPTURE_UNJOINED;
+  if (begins ? result != CUDA_SUCCESS : ended) gate_.LeaveCapture();
+}
+
+void LaunchProfiler::OnLaunchEntry(CUpti_CallbackId id, const CUpti_CallbackData& call) {
+  const std::shared_ptr<Campaign> campaign = Current();
+  if (visit.reading != nullptr || (campaign != nullptr && visit.campaign == campaign->id)) {
+    ++visit.nested;
+    return;
+  }
+  visit = {};
+  if (campaign == nullptr) return;
+  visit.campaign = campaign->id;
+  if (recording_) visit.reading = Consider(campaign, id, call, visit.count_met).release();
+  if (visit.reading != nullptr) return;
+  gate_.EnterLaunch();
+  visit.entered_gate = true;
+}
+
+void LaunchProfiler::OnLaunchExit(const CUpti_CallbackData& call) {
+  if (visit.nested > 0) {
+    --visit.nested;
+    return;
+  }
+  // Until here, calls made while finishing count as nested.
+  struct Leave {
+    ~Leave() { visit = {}; }
+  };
+  const bool count_met = visit.count_met;
+  {
+    const Leave leave;
+    if (visit.entered_gate) gate_.LeaveLaunch();
+    const std::unique_ptr<Reading> reading(static_cast<Reading*>(visit.reading));
+    if (reading != nullptr) FinishReading(*reading, ResultOf(call) == CUDA_SUCCESS);
+  }
+  if (count_met) on_count_met_();
+}
+
+std::unique_ptr<LaunchProfiler::Reading> LaunchProfiler::Consider(
+    const std::shared_ptr<Campaign>& campaign, CUpti_CallbackId id, const CUpti_CallbackData& call,
+    bool& count_met) {
+  const auto skip = [&](SkipCause cause) {
+    log_.Skip(cause);
+    return nullptr;
+  };
+  if (IsAmong(kGraphLaunches, id)) return skip(SkipCause::kGraph);
+  const WatchedCall* watched = FindLaunch(id);
+  const char* symbol = call.symbolName;
+  if (watched == nullptr || symbol == nullptr || call.context == nullptr) return nullptr;
+  if (!campaign->filter.Matches(symbol)) return nullptr;
+  if (IsNcclKernel(symbol)) return skip(SkipCause::kNccl);
+  if (gate_.IsCapturing()) return skip(SkipCause::kCapture);
+
+  const PlacedRequest placed =
+      PlacedRequest::Of(tracer_.api(), watched->read(call.functionParams, DeviceRanges()),
+                        watched->per_thread_stream, call);
+  const LaunchFilter::Choice choice = campaign->filter.Choose(symbol, placed);
+  count_met = choice.last && campaign->kill;
+  if (choice.skipped) return skip(*choice.skipped);
+  if (!choice.profile) return nullptr;
+  if (campaign->reader.HasGivenUp(placed.device.value_or(0))) return skip(SkipCause::kRefused);
+  if (campaign->may_have_missed_capture &&
+      errands_.IsCapturing(call.context, placed.request.stream))
+    return skip(SkipCause::kCapture);
+
+  std::unique_ptr<Reading> reading(
+      new Reading{*this,
+                  campaign,
+                  call.context,
+                  choice,
+                  {placed, std::string(symbol, strnlen(symbol, kMaxSymbolBytes)),
+                   static_cast<uint32_t>(gettid())}});
+  const std::optional<SkipCause> cause = StartReading(*reading);
+  if (!cause) return reading;
+  if (reading->launch.start_ns != 0) {
+    reading->launch.end_ns = ReadClockNs(logbook_.clock());
+    campaign->filter.Spend(reading->launch.end_ns - reading->launch.start_ns);
+    log_.Add(reading->launch);
+  }
+  return skip(*cause);
+}
+
+std::optional<SkipCause> LaunchProfiler::StartReading(Reading& reading) {
+  const LaunchGate::Turn turn = gate_.Reserve();
+  if (turn != LaunchGate::Turn::kTaken)
+    return turn == LaunchGate::Turn::kCapturing ? SkipCause::kCapture : SkipCause::kBusy;
+  reading.holds_gate = true;
+  Campaign& campaign = *reading.campaign;
+  if (!campaign.Synchronize() || !gate_.Close() || !campaign.Synchronize() || !recording_)
+    return SkipCause::kBusy;
+
+  ProfiledLaunch& launch = reading.launch;
+  launch.start_ns = ReadClockNs(logbook_.clock());
+  tracer_.PauseKernels(true);
+  LaunchReader& reader = campaign.reader;
+  const uint32_t device = launch.placed.device.value_or(0);
+  const size_t passes = reader.HasGivenUp(device) ? 0 : reader.Prepare(reading.context, device);
+  if (passes == 0) return SkipCause::kRefused;
+  gate_.SetPatience(kPatienceForEachPassNs * static_cast<int64_t>(passes));
+  if (const auto cause = reader.Start(reading.context, device, reading.choice)) return cause;
+  tracer_.own_records().AddLaunch(launch.placed.correlation_id);
+  return std::nullopt;
+}
+
+void LaunchProfiler::FinishReading(Reading& reading, bool launched) {
+  ProfiledLaunch& launch = reading.launch;
+  launch.profiled = launched;
+  if (!launched) {
+    // The trace must show the call's error.
+    tracer_.own_records().RemoveLaunch(launch.placed.correlation_id);
+  } else if (reading.campaign->Synchronize() && !gate_.WasDisturbed()) {
+    reading.campaign->reader.Finish(launch);
+  } else {
+    logbook_.losses().Add(wire::EventKind::kCounter, wire::LossCause::kRangeDropped);
+  }
+  reading.campaign->reader.Cancel();
+  // A later launch of a shape has these from the first, whether that was traced or profiled.
+  if (launched && reading.choice.occurrence == 0) {
+    launch.resources = errands_.ResourcesOf(reading.context, launch.placed.request.function,
+                                            launch.placed.device.value_or(0));
+  }
+  launch.end_ns = ReadClockNs(logbook_.clock());
+  reading.campaign->filter.Spend(launch.end_ns - launch.start_ns);
+  log_.Add(launch);
+}
+
+}  // namespace prof

@@ -1,0 +1,62 @@
+#pragma once
+
+#include <atomic>
+#include <functional>
+#include <memory>
+#include <mutex>
+
+#include "libprof/counters/counter_log.h"
+#include "libprof/counters/errands.h"
+#include "libprof/counters/launch_gate.h"
+#include "libprof/cupti/cuda_tracer.h"
+
+namespace prof {
+
+// Watches the driver's launch calls, and reads counters around those that the options choose.
+// Its public methods are for one thread at a time. Never destroyed.
+class LaunchProfiler {
+ public:
+  // `on_count_met` is called on the launching thread, for the kill option.
+  LaunchProfiler(CudaTracer& tracer, Logbook& logbook, std::function<void()> on_count_met);
+
+  EventSource* source() { return &log_; }
+
+  // Once the tracer is connected. With `driver_is_up`, a capture may be under way already.
+  void Begin(const CounterOptions& options, bool driver_is_up);
+
+  // Launches outside a capture window are neither profiled nor counted.
+  void SetRecording(bool recording);
+
+  // Waits a little for a reading that is under way.
+  void End();
+
+ private:
+  // All that lasts from Begin() to End().
+  struct Campaign;
+  struct Reading;
+
+  void OnCallback(CUpti_CallbackDomain domain, CUpti_CallbackId id, const void* data);
+  void OnCaptureCall(bool begins, const CUpti_CallbackData& call);
+  void OnLaunchEntry(CUpti_CallbackId id, const CUpti_CallbackData& call);
+  void OnLaunchExit(const CUpti_CallbackData& call);
+  // Returns null if the launch is to go ahead as usual.
+  std::unique_ptr<Reading> Consider(const std::shared_ptr<Campaign>& campaign, CUpti_CallbackId id,
+                                    const CUpti_CallbackData& call, bool& count_met);
+  std::optional<wire::SkipCause> StartReading(Reading& reading);
+  void FinishReading(Reading& reading, bool launched);
+  void WatchCalls(bool watch);
+  std::shared_ptr<Campaign> Current() const;
+
+  CudaTracer& tracer_;
+  Logbook& logbook_;
+  const std::function<void()> on_count_met_;
+  CounterLog log_;
+  Errands errands_;
+  LaunchGate gate_;
+  std::atomic<bool> recording_ = false;
+
+  mutable std::mutex mutex_;
+  std::shared_ptr<Campaign> campaign_;
+};
+
+}  // namespace prof

@@ -1,0 +1,112 @@
+#include "libprof/counters/launch_reader.h"
+
+#include <cerrno>
+#include <utility>
+
+#include "libprof/base/log.h"
+#include "libprof/counters/counter_access.h"
+
+namespace prof {
+namespace {
+
+// Another process of ours holds the counters only for a moment.
+constexpr int kTriesWhileBusy = 3;
+
+}  // namespace
+
+size_t LaunchReader::Prepare(CUcontext context, uint32_t device) {
+  Device& state = devices_[device];
+  if (state.plan != nullptr) return state.plan->passes;
+  CallChain calls(api_);
+  StartProfiler(calls);
+  const std::string chip = ChipName(calls, device);
+  const std::vector<uint8_t> availability = CounterAvailability(calls, context);
+  state.plan =
+      MetricPlan::Make(calls, chip, availability, options_.SectionNames(), options_.metrics);
+  if (state.plan == nullptr) {
+    Refused(calls, device);
+    return 0;
+  }
+  state.metrics = std::make_shared<std::vector<Metric>>(state.plan->metrics);
+  log_.SetPasses(state.plan->passes);
+  if (!options_.replay_folder.empty() && !store_)
+    store_.emplace(options_.replay_folder, options_.replay_pass);
+  std::string missing;
+  for (const std::string& name : state.plan->missing)
+    missing += (missing.empty() ? "" : ", ") + name;
+  if (!missing.empty()) log_.Tell(chip + " lacks " + missing + "; the other metrics are read");
+  return state.plan->passes;
+}
+
+void LaunchReader::Refused(const CallChain& calls, uint32_t device) {
+  log_.Tell(ExplainRefusal(calls, device));
+  if (!IsBusy(calls) || ++devices_[device].refusals == kTriesWhileBusy)
+    given_up_ |= uint64_t{1} << device % 64;
+}
+
+std::optional<wire::SkipCause> LaunchReader::Start(CUcontext context, uint32_t device,
+                                                   const LaunchFilter::Choice& choice) {
+  device_ = &devices_[device];
+  choice_ = choice;
+  const MetricPlan& plan = *device_->plan;
+  pass_.reset();
+  if (store_ && (plan.passes > 1 || options_.replay_pass > 0)) pass_.emplace();
+  if (pass_ && options_.replay_pass > 0) {
+    std::optional<std::vector<uint8_t>> image = store_->Take(choice.shape_id, choice.occurrence);
+    if (!image) return wire::SkipCause::kUnmatched;
+    pass_ = {options_.replay_pass, std::move(*image)};
+    // Another device needs more runs than this one, and the last run must have every value.
+    if (pass_->index >= plan.passes) return std::nullopt;
+  }
+  CallChain calls(api_);
+  reading_.emplace(calls, context, plan, pass_);
+  if (!calls.ok()) {
+    reading_.reset();
+    Refused(calls, device);
+    return wire::SkipCause::kRefused;
+  }
+  device_->refusals = 0;
+  Announce(plan);
+  return std::nullopt;
+}
+
+void LaunchReader::Announce(const MetricPlan& plan) {
+  const std::string line =
+      "reading " + std::to_string(plan.metrics.size()) + " metrics on " + plan.chip + " takes " +
+      (plan.passes == 1 ? "1 pass"
+                        : std::to_string(plan.passes) + " passes, each a replay of the " +
+                              (pass_ ? "program" : "kernel"));
+  if (std::exchange(announced_, line) != line && options_.replay_pass == 0) Log(line);
+}
+
+void LaunchReader::Finish(ProfiledLaunch& launch) {
+  const MetricPlan& plan = *device_->plan;
+  CallChain calls(api_);
+  const std::optional<std::vector<uint8_t>> image =
+      reading_ ? reading_->Finish(calls) : std::move(pass_->image);
+  reading_.reset();
+  if (image && store_ && !store_->Save(choice_.shape_id, choice_.occurrence, *image)) {
+    logbook_.Fail("cannot keep counters in " + options_.replay_folder + ": " + ErrnoText(errno));
+  }
+  if (image && (!pass_ || pass_->index + 1 >= plan.passes)) {
+    launch.metrics = device_->metrics;
+    launch.values = plan.library->Evaluate(calls, plan.metrics, *image);
+  }
+  if (!image || !calls.ok()) {
+    launch.values.clear();
+    logbook_.losses().Add(wire::EventKind::kCounter, wire::LossCause::kRangeDropped);
+    if (!calls.ok()) log_.Tell(calls.Describe() + "; a launch's counters are missing");
+  }
+  ++launches_;
+  if (plan.passes > 1 && !pass_) ReportProgress();
+}
+
+void LaunchReader::ReportProgress() {
+  const int64_t now_ns = MonotonicNs();
+  if (now_ns - progress_ns_ < kSecondNs && launches_ != options_.launch_count) return;
+  progress_ns_ = now_ns;
+  Log("launches profiled: " + std::to_string(launches_) +
+      (options_.launch_count ? " of " + std::to_string(*options_.launch_count) : ""));
+}
+
+}  // namespace prof

@@ -1,0 +1,67 @@
+#pragma once
+
+#include <atomic>
+#include <map>
+#include <memory>
+#include <optional>
+
+#include "libprof/counters/counter_log.h"
+#include "libprof/counters/launch_filter.h"
+#include "libprof/counters/range_reading.h"
+#include "libprof/counters/replay_store.h"
+
+namespace prof {
+
+// Reads the counters of one launch after another, for one set of options. Only HasGivenUp() may
+// overlap another call.
+class LaunchReader {
+ public:
+  LaunchReader(const CuptiApi& api, CounterOptions options, CounterLog& log, Logbook& logbook)
+      : api_(api), options_(std::move(options)), log_(log), logbook_(logbook) {}
+
+  bool HasGivenUp(uint32_t device) const { return (given_up_ >> device % 64 & 1) != 0; }
+
+  // On a device's first use, this takes a large part of a second. Returns the number of passes, or
+  // 0 if the counters were refused.
+  size_t Prepare(CUcontext context, uint32_t device);
+
+  // With the context idle, just before the launch. Returns why it cannot be read, if so.
+  std::optional<wire::SkipCause> Start(CUcontext context, uint32_t device,
+                                       const LaunchFilter::Choice& choice);
+
+  // With the context idle again. Fills in the values, unless further passes are to come.
+  void Finish(ProfiledLaunch& launch);
+
+  // In place of Finish().
+  void Cancel() { reading_.reset(); }
+
+ private:
+  struct Device {
+    std::unique_ptr<MetricPlan> plan;
+    std::shared_ptr<const std::vector<Metric>> metrics;
+    int refusals = 0;
+  };
+
+  void Refused(const CallChain& calls, uint32_t device);
+  void Announce(const MetricPlan& plan);
+  void ReportProgress();
+
+  const CuptiApi& api_;
+  const CounterOptions options_;
+  CounterLog& log_;
+  Logbook& logbook_;
+  std::atomic<uint64_t> given_up_ = 0;
+  std::map<uint32_t, Device> devices_;
+  std::optional<ReplayStore> store_;
+  std::string announced_;
+  uint64_t launches_ = 0;
+  int64_t progress_ns_ = 0;
+
+  // Of the launch under way.
+  Device* device_ = nullptr;
+  LaunchFilter::Choice choice_;
+  std::optional<RangeReading::Pass> pass_;
+  std::optional<RangeReading> reading_;
+};
+
+}  // namespace prof

@@ -1,0 +1,75 @@
+#include <cuda.h>
+#include <dlfcn.h>
+
+#include <array>
+#include <string>
+
+#include "libprof/base/environment.h"
+#include "libprof/base/platform.h"
+#include "libprof/cupti/activity_kinds.h"
+#include "libprof/cupti/cupti_search.h"
+#include "libprof/cupti/driver.h"
+#include "libprof/cupti/subscription.h"
+#include "libprof/probe/probe.h"
+
+namespace prof {
+namespace {
+
+void ProbeTracing(const std::string& chosen) {
+  CuptiApi api;
+  MaybeError error = api.Load(chosen, DriverVersion());
+  if (!error) Tell("cupti_version", std::to_string(api.version));
+  CUpti_SubscriberHandle subscriber = nullptr;
+  const auto ignore = [](void*, CUpti_CallbackDomain, CUpti_CallbackId, const void*) {};
+  if (error || (error = Subscribe(api, ignore, nullptr, subscriber))) {
+    Tell("cupti_error", error->message);
+    return;
+  }
+  api.cuptiActivityRegisterCallbacks(
+      [](uint8_t** data, size_t* size, size_t* max_records) {
+        *size = size_t{1} << 20;
+        *data = new uint8_t[*size]();
+        *max_records = 0;
+      },
+      [](CUcontext, uint32_t, uint8_t*, size_t, size_t) {});
+  Logbook logbook(CLOCK_MONOTONIC);
+  ActivityKinds kinds(api, logbook);
+  error = kinds.EnableGpuWork(Options());
+  Tell("gpu_tracing_error", error ? error->message : "");
+  kinds.DisableAll();
+}
+
+}  // namespace
+
+bool ProbeDriver() {
+  void* driver = dlopen("libcuda.so.1", RTLD_NOW | RTLD_GLOBAL);
+  if (driver == nullptr) {
+    Tell("driver_missing", dlerror());
+    return false;
+  }
+  Tell("driver_path", ObjectPath(dlsym(driver, "cuInit")));
+  Tell("driver_version", std::to_string(DriverVersion()));
+  Tell("driver_init", std::to_string(PROF_DRIVER(cuInit, 0)));
+  int count = 0;
+  PROF_DRIVER(cuDeviceGetCount, &count);
+  for (int device = 0; device < count; ++device) {
+    std::array<char, 256> name{};
+    PROF_DRIVER(cuDeviceGetName, name.data(), 255, device);
+    Tell("device", name.data());
+  }
+  return true;
+}
+
+void ProbeMachine() {
+  Tell("wsl2", Wsl2Sign().value_or(""));
+  const bool has_driver = ProbeDriver();
+  const std::string chosen = GetVariable(VariableName("cupti"));
+  const CuptiSearch search = OpenCupti(chosen, DriverVersion());
+  for (const std::string& place : search.tried) Tell("cupti_tried", place);
+  if (search.library != nullptr)
+    Tell("cupti_path", ObjectPath(dlsym(search.library, "cuptiGetVersion")));
+  // Some releases crash in any call if there is no driver.
+  if (has_driver && search.library != nullptr) ProbeTracing(chosen);
+}
+
+}  // namespace prof

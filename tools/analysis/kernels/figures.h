@@ -1,0 +1,47 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "tools/analysis/kernels/occupancy.h"
+#include "tools/analysis/kernels/profiles.h"
+#include "tools/analysis/kernels/roofline.h"
+#include "tools/analysis/kernels/stalls.h"
+
+namespace prof {
+
+// All that can be said of a kernel. docs/kernels.md defines each figure.
+struct KernelFigures {
+  Figure theoretical_occupancy_pct;
+  BlockLimits limits;
+  Figure waves_per_sm;
+
+  Figure compute_pct;
+  Figure memory_pct;
+  // One of those two is a lower bound from the one-pass set.
+  bool estimated = false;
+  Figure dram_pct;
+  Traffic dram;
+  Figure clock_hz;
+  Figure ipc;
+  Figure issue_slot_pct;
+  Figure tensor_pct;
+  bool uses_tensor_cores = false;
+  Figure achieved_occupancy_pct;
+  Figure active_threads;
+  // The worse of loads and stores, out of 32.
+  Figure bytes_per_sector;
+  std::vector<Stall> stalls;
+  std::array<std::optional<RooflinePoint>, 3> roofline;
+
+  // Both are empty without counters.
+  std::string verdict;
+  std::string advice;
+};
+
+KernelFigures FiguresOf(const KernelProfile& kernel);
+
+// Whether a library's name for a kernel says so.
+bool NameSaysTensorCores(std::string_view name);
+
+}  // namespace prof

@@ -1,0 +1,127 @@
+#include <cmath>
+#include <utility>
+
+#include "absl/strings/str_format.h"
+#include "absl/strings/str_join.h"
+#include "proto/metric_names.h"
+#include "tools/analysis/kernels/figures.h"
+#include "tools/analysis/kernels/tables.h"
+#include "tools/trace/labels.h"
+
+namespace prof {
+namespace {
+
+using Field = std::pair<Column, Cell>;
+
+Cell Known(Figure figure) { return figure ? Cell(*figure) : Cell(); }
+Cell KnownIf(bool known, uint64_t value) {
+  return known ? Cell(static_cast<int64_t>(value)) : Cell();
+}
+
+std::string StallList(const std::vector<Stall>& stalls) {
+  return absl::StrJoin(stalls, " ", [](std::string* out, const Stall& stall) {
+    absl::StrAppendFormat(out, "%s=%.4g", stall.reason, stall.cycles);
+  });
+}
+
+void AddRoofline(const KernelFigures& figures, std::vector<Field>& fields) {
+  const auto add = [&](const std::string& prefix, const std::optional<RooflinePoint>& known) {
+    const RooflinePoint point = known.value_or(RooflinePoint());
+    fields.push_back({{prefix + "arithmetic_intensity"}, Known(point.intensity)});
+    fields.push_back(
+        {{prefix + "flops_per_second"}, known ? Cell(point.flops_per_second) : Cell()});
+    fields.push_back({{prefix + "roof_flops_per_second"}, Known(point.roof_flops_per_second)});
+    fields.push_back({{prefix + "headroom"}, Known(point.headroom)});
+    fields.push_back({{prefix + "roofline"}, TextOrUnknown(std::string(point.position))});
+  };
+  const auto& points = figures.roofline;
+  const auto main = std::ranges::max_element(
+      points, {}, [](const auto& point) { return point ? point->flops_per_second : 0; });
+  fields.push_back(
+      {{"precision"}, *main ? Cell(std::string(kPrecisions[main - points.begin()])) : Cell()});
+  add("", *main);
+  for (size_t i = 0; i < points.size(); ++i) add(std::string(kPrecisions[i]) + "_", points[i]);
+}
+
+std::vector<Field> FieldsOf(const KernelProfile& kernel) {
+  const KernelFigures figures = FiguresOf(kernel);
+  const v1::Shape& shape = kernel.shape;
+  const auto raw = [&](metric::Name name) { return Known(First(kernel.metrics, {name})); };
+  const Stall* top_stall = TopStall(figures.stalls);
+  const bool timed = !std::holds_alternative<std::monostate>(kernel.traced.MeanNs());
+  const bool has_sol = figures.compute_pct || figures.memory_pct;
+  std::vector<Field> fields = {
+      {{"name", "Kernel", Unit::kKernelName}, kernel.name},
+      {{"grid", "Grid", Unit::kText, 3}, TextOrUnknown(GridText(shape))},
+      {{"block", "Block", Unit::kText, 9}, TextOrUnknown(BlockText(shape))},
+      {{"count", "Count", Unit::kCount, 11},
+       KnownIf(kernel.traced.count() > 0, kernel.traced.count())},
+      {{"total_ns", "Total", Unit::kNs, 2}, KnownIf(timed, kernel.traced.total_ns())},
+      {{"mean_ns"}, kernel.traced.MeanNs()},
+      {{"profiled_launches"}, kernel.profiled_launches},
+      {{"profiled_duration_ns", timed ? "" : "Duration", Unit::kNs, 5}, raw(metric::kDuration)},
+      {{"compute_pct", "Compute", Unit::kPercent, 1}, Known(figures.compute_pct)},
+      {{"memory_pct", "Memory", Unit::kPercent, 1}, Known(figures.memory_pct)},
+      {{"sol_source"}, !has_sol ? Cell() : Cell(figures.estimated ? "estimate" : "exact")},
+      {{"theoretical_occupancy_pct", "Occupancy", Unit::kPercent, 4},
+       Known(figures.theoretical_occupancy_pct)},
+      {{"occupancy_limiter", "Limited by", Unit::kText, 6},
+       TextOrUnknown(figures.limits.Limiters())},
+      {{"achieved_occupancy_pct", "Achieved", Unit::kPercent, 10},
+       Known(figures.achieved_occupancy_pct)},
+      {{"waves_per_sm", "Waves", Unit::kCount, 7}, Known(figures.waves_per_sm)},
+      {{"registers_per_thread", "Registers", Unit::kCount, 13},
+       KnownIf(shape.has_registers_per_thread(), shape.registers_per_thread())},
+      {{"static_shared_bytes"},
+       KnownIf(shape.has_static_shared_bytes(), shape.static_shared_bytes())},
+      {{"dynamic_shared_bytes"},
+       KnownIf(shape.has_dynamic_shared_bytes(), shape.dynamic_shared_bytes())},
+      {{"local_bytes_per_thread", shape.local_bytes_per_thread() > 0 ? "Local" : "", Unit::kBytes,
+        8},
+       KnownIf(shape.has_local_bytes_per_thread(), shape.local_bytes_per_thread())},
+      {{"top_stall", "Top stall", Unit::kText, 12},
+       top_stall == nullptr ? Cell() : Cell(top_stall->reason)},
+      {{"verdict", "Verdict", Unit::kText, 1}, TextOrUnknown(figures.verdict)},
+      {{"advice"}, TextOrUnknown(figures.advice)},
+      {{"dram_gb_per_second"}, Known(Over(figures.dram.bytes_per_second, 1e9))},
+      {{"dram_pct"}, Known(figures.dram_pct)},
+      {{"clock_hz"}, Known(figures.clock_hz)},
+      {{"ipc"}, Known(figures.ipc)},
+      {{"issue_slot_pct"}, Known(figures.issue_slot_pct)},
+      {{"tensor_pipe_pct"}, Known(figures.tensor_pct)},
+      {{"fma_pipe_pct"}, raw(metric::kFmaPipe)},
+      {{"alu_pipe_pct"}, raw(metric::kAluPipe)},
+      {{"fp64_pipe_pct"}, raw(metric::kFp64Pipe)},
+      {{"lsu_pipe_pct"}, raw(metric::kLsuPipe)},
+      {{"xu_pipe_pct"}, raw(metric::kXuPipe)},
+      {{"active_threads_per_instruction"}, Known(figures.active_threads)},
+      {{"bytes_per_sector"}, Known(figures.bytes_per_sector)},
+      {{"l1_hit_pct"}, raw(metric::kL1Hits)},
+      {{"l2_hit_pct"}, raw(metric::kL2Hits)},
+      {{"bank_conflicts"}, raw(metric::kBankConflicts)},
+      {{"stalls"}, TextOrUnknown(StallList(figures.stalls))},
+      {{"device"}, TextOrUnknown(kernel.device.name())},
+  };
+  AddRoofline(figures, fields);
+  return fields;
+}
+
+}  // namespace
+
+Table KernelsTable(const Profiles& profiles) {
+  Table table{"kernels", "Kernels, by launch shape"};
+  KernelProfile none;
+  none.traced.AddTimed(0);
+  for (Field& field : FieldsOf(none)) table.columns.push_back(std::move(field.first));
+  for (const KernelProfile& kernel : profiles.kernels) {
+    Row& row = table.rows.emplace_back();
+    for (auto& [column, cell] : FieldsOf(kernel)) {
+      // Some are worth a terminal's room only if a kernel asks for it.
+      if (!column.heading.empty()) table.columns[row.size()].heading = column.heading;
+      row.push_back(std::move(cell));
+    }
+  }
+  return table;
+}
+
+}  // namespace prof

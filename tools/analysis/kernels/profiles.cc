@@ -1,0 +1,101 @@
+#include "tools/analysis/kernels/profiles.h"
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+
+#include "absl/strings/str_cat.h"
+#include "proto/metric_names.h"
+#include "proto/symbols.h"
+#include "tools/trace/labels.h"
+
+namespace prof {
+namespace {
+
+v1::Device DeviceOf(const Process& process, uint32_t id) {
+  const auto found = process.devices.find(id);
+  return found == process.devices.end() ? v1::Device() : found->second;
+}
+
+double CostNs(const KernelProfile& kernel) {
+  if (kernel.traced.total_ns() != 0) return static_cast<double>(kernel.traced.total_ns());
+  return First(kernel.metrics, {metric::kDuration}).value_or(0) *
+         static_cast<double>(kernel.profiled_launches);
+}
+
+}  // namespace
+
+void ProfileCollector::Add(const Batch& batch) {
+  if (batch.kind == v1::EVENT_KIND_COUNTER) AddCounters(batch);
+  const bool profiled = batch.kind == v1::EVENT_KIND_PROFILED_LAUNCH;
+  if (!profiled && batch.kind != v1::EVENT_KIND_KERNEL &&
+      batch.kind != v1::EVENT_KIND_KERNEL_REQUEST) {
+    return;
+  }
+  std::vector<std::map<Key, Group>::iterator> groups(batch.shapes.size(), groups_.end());
+  for (size_t i = 0; i < batch.size(); ++i) {
+    const v1::Shape& shape = batch.shapes[batch.shape[i]];
+    auto& group = groups[batch.shape[i]];
+    if (group == groups_.end()) {
+      const Key key{batch.process, shape.device(), KernelSymbol(batch, shape), ShapeText(shape)};
+      group = groups_.try_emplace(key).first;
+      group->second.shape.MergeFrom(shape);
+    }
+    if (!profiled) {
+      group->second.traced.Add(batch, i);
+    } else if (!batch.correlation_id.empty()) {
+      Launch& launch = launches_[{batch.process, batch.correlation_id[i]}];
+      launch.key = &group->first;
+      launch.shape = shape;
+    }
+  }
+}
+
+void ProfileCollector::AddCounters(const Batch& batch) {
+  for (size_t i = 0; i < batch.correlation_id.size(); ++i) {
+    const v1::Shape& shape = batch.shapes[batch.shape[i]];
+    launches_[{batch.process, batch.correlation_id[i]}].counters.push_back(
+        {batch.NameOf(shape), shape.has_unit_ref() ? batch.strings[shape.unit_ref()] : "",
+         std::bit_cast<double>(batch.payload.empty() ? 0 : batch.payload[i])});
+  }
+}
+
+Profiles ProfileCollector::Finish(const Recording& recording) {
+  Profiles profiles;
+  std::map<std::tuple<std::string, std::string, std::string>, size_t> indices;
+  std::map<const Key*, size_t> index_of_group;
+  for (const auto& [key, group] : groups_) {
+    const auto& [process, device_id, symbol, shape] = key;
+    const v1::Device device = DeviceOf(recording.processes[process], device_id);
+    const std::string name = Demangle(symbol);
+    const std::string model = absl::StrCat(device.name(), " ", device.compute_major(), ".",
+                                           device.compute_minor(), " ", device.sm_count());
+    const auto [entry, added] = indices.try_emplace({name, shape, model}, profiles.kernels.size());
+    if (added) profiles.kernels.push_back({.name = name, .device = device});
+    KernelProfile& kernel = profiles.kernels[index_of_group[&key] = entry->second];
+    kernel.shape.MergeFrom(group.shape);
+    kernel.traced.Merge(group.traced);
+  }
+
+  std::map<std::pair<size_t, std::string>, int> samples;
+  for (auto& [id, launch] : launches_) {
+    // Its launch was in a chunk that is missing.
+    if (launch.key == nullptr) continue;
+    const size_t index = index_of_group[launch.key];
+    KernelProfile& kernel = profiles.kernels[index];
+    ++kernel.profiled_launches;
+    for (const ProfiledLaunch::Counter& counter : launch.counters) {
+      if (!std::isfinite(counter.value)) continue;
+      double& mean = kernel.metrics[counter.name];
+      mean += (counter.value - mean) / ++samples[{index, counter.name}];
+    }
+    v1::Shape shape = kernel.shape;
+    shape.MergeFrom(launch.shape);
+    profiles.launches.push_back(
+        {id.first, kernel.name, std::move(shape), kernel.device, std::move(launch.counters)});
+  }
+  std::ranges::stable_sort(profiles.kernels, std::greater(), CostNs);
+  return profiles;
+}
+
+}  // namespace prof

@@ -1,0 +1,76 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <tuple>
+#include <vector>
+
+#include "tools/analysis/durations.h"
+#include "tools/analysis/kernels/metrics.h"
+#include "tools/trace/recording.h"
+
+namespace prof {
+
+// One kernel with one launch shape, on one model of GPU.
+struct KernelProfile {
+  std::string name;
+  // Its `_ref` fields mean nothing.
+  v1::Shape shape;
+  v1::Device device;
+  // Of the launches that were traced, which the profiled ones are not.
+  Durations traced;
+  int64_t profiled_launches = 0;
+  // Each is the mean over the launches that have it.
+  Metrics metrics;
+};
+
+struct ProfiledLaunch {
+  struct Counter {
+    std::string name;
+    std::string unit;
+    // NaN is not collected.
+    double value = 0;
+  };
+
+  size_t process = 0;
+  std::string name;
+  // With the resources of its kernel's other launches, where it has none.
+  v1::Shape shape;
+  v1::Device device;
+  std::vector<Counter> counters;
+};
+
+struct Profiles {
+  // The costliest first.
+  std::vector<KernelProfile> kernels;
+  // By process, in the order launched.
+  std::vector<ProfiledLaunch> launches;
+};
+
+// Folds batches into Profiles.
+class ProfileCollector {
+ public:
+  void Add(const Batch& batch);
+  Profiles Finish(const Recording& recording);
+
+ private:
+  // Process, device, symbol and shape.
+  using Key = std::tuple<size_t, uint32_t, std::string, std::string>;
+  struct Group {
+    v1::Shape shape;
+    Durations traced;
+  };
+  struct Launch {
+    const Key* key = nullptr;
+    v1::Shape shape;
+    std::vector<ProfiledLaunch::Counter> counters;
+  };
+
+  void AddCounters(const Batch& batch);
+
+  std::map<Key, Group> groups_;
+  // By process and correlation id.
+  std::map<std::pair<size_t, uint64_t>, Launch> launches_;
+};
+
+}  // namespace prof

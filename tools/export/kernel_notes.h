@@ -1,0 +1,12 @@
+#pragma once
+
+#include <string>
+
+#include "tools/analysis/kernels/profiles.h"
+
+namespace prof {
+
+// For a terminal: what the counters of the costliest profiled kernels mean, and what to try next.
+std::string KernelNotes(const Profiles& profiles, size_t width);
+
+}  // namespace prof
