@@ -264,8 +264,8 @@ constexpr auto kSpecs = std::to_array<OptionSpec>({
      SetCount<&CounterOptions::launch_count, 1>},
     {"kill", "", "End the process once --launch-count is met", kSwitch,
      SetSwitch<&CounterOptions::kill>},
-    {"top", "N", "Trace once, then run again to profile the N costliest kernels", kCount,
-     SetCount<&CounterOptions::top>},
+    {"top", "N", "Trace once, then run again to profile the N costliest kernels", kPositiveCount,
+     SetCount<&CounterOptions::top, 1>},
     {"replay-mode", "kernel|application", "For each pass, repeat the kernel (default) or CMD",
      "kernel or application", SetReplayMode},
     {"details-all", "", "Print each metric of each profiled launch", kSwitch,
@@ -316,6 +316,15 @@ std::optional<std::string> FindConflict(const Options& options) {
   if (!options.trace_cuda && std::ranges::count(options.capture_ranges, kProfilerApiTrigger) > 0) {
     return "the capture range cudaProfilerApi needs cuda in the trace option";
   }
+  if (options.stats && !options.collector.empty())
+    return "stats needs files of its own, which a collector replaces";
+  if (options.disk_cap_bytes != 0 && options.rotate_bytes > options.disk_cap_bytes / 2) {
+    return "disk-cap must be at least twice rotate-size";
+  }
+  return std::nullopt;
+}
+
+std::optional<std::string> FindCounterConflict(const Options& options) {
   const CounterOptions& counters = options.counters;
   if (counters.Wanted() && !options.trace_cuda) return "counters need cuda in the trace option";
   if (counters.kill && !counters.launch_count) return "kill needs a launch-count";
@@ -325,11 +334,6 @@ std::optional<std::string> FindConflict(const Options& options) {
       (!options.collector.empty() || options.flight_recorder_bytes != 0)) {
     return "top, application replay and printing counters need trace files, which a collector or "
            "flight recorder replaces";
-  }
-  if (options.stats && !options.collector.empty())
-    return "stats needs files of its own, which a collector replaces";
-  if (options.disk_cap_bytes != 0 && options.rotate_bytes > options.disk_cap_bytes / 2) {
-    return "disk-cap must be at least twice rotate-size";
   }
   return std::nullopt;
 }

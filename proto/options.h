@@ -81,6 +81,8 @@ std::optional<std::string> ApplyOption(const OptionSpec& spec, std::string_view 
 
 // Returns why the options cannot be used together, if so.
 std::optional<std::string> FindConflict(const Options& options);
+// The same, for options that would only have no effect. The library records in spite of these.
+std::optional<std::string> FindCounterConflict(const Options& options);
 
 std::vector<std::string> SplitAtCommas(std::string_view list);
 

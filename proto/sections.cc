@@ -90,8 +90,8 @@ constexpr auto kMemory = std::to_array<MetricSpec>({
 constexpr auto kScheduler = std::to_array<MetricSpec>({
     {metric::kSchedulerIssue, "One or More Eligible"},
     {"smsp__issue_active.avg.per_cycle_active", "Issued Warp Per Scheduler"},
-    {"smsp__warps_active.avg.per_cycle_active", "Active Warps Per Scheduler"},
-    {"smsp__warps_eligible.avg.per_cycle_active", "Eligible Warps Per Scheduler"},
+    {metric::kActiveWarps, "Active Warps Per Scheduler"},
+    {metric::kEligibleWarps, "Eligible Warps Per Scheduler"},
 });
 
 #define PROF_STALL(reason) "smsp__average_warps_issue_stalled_" #reason "_per_issue_active.ratio"

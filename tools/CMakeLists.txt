@@ -68,7 +68,8 @@ add_library(prof_analyzer STATIC
   trace/batch.cc
   trace/batch_builder.cc
   trace/intervals.cc
-  trace/labels.cc)
+  trace/labels.cc
+  trace/recording.cc)
 prof_unify(prof_analyzer)
 target_include_directories(prof_analyzer SYSTEM PUBLIC ${ZSTD_INCLUDE_DIR})
 target_link_libraries(prof_analyzer

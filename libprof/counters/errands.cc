@@ -7,11 +7,33 @@
 namespace prof {
 namespace {
 
+// Found ahead, since the loader's lock may be held by the thread that waits for the answer.
+struct Driver {
+// NOLINTNEXTLINE(bugprone-macro-parentheses): declares a member.
+#define PROF_FIND(name) \
+  decltype(&::name) name = reinterpret_cast<decltype(&::name)>(DriverSymbol(#name))
+  PROF_FIND(cuCtxSetCurrent);
+  PROF_FIND(cuFuncGetAttribute);
+  PROF_FIND(cuKernelGetAttribute);
+  PROF_FIND(cuStreamIsCapturing);
+#undef PROF_FIND
+};
+
+const Driver& TheDriver() {
+  static const Driver kDriver;
+  return kDriver;
+}
+
+template <typename Function, typename... Args>
+bool Succeeds(Function Driver::*function, Args... args) {
+  return TheDriver().*function != nullptr && (TheDriver().*function)(args...) == CUDA_SUCCESS;
+}
+
 template <typename Body>
 auto InContext(CUcontext context, Body body) {
-  PROF_DRIVER(cuCtxSetCurrent, context);
+  Succeeds(&Driver::cuCtxSetCurrent, context);
   auto result = body();
-  PROF_DRIVER(cuCtxSetCurrent, nullptr);
+  Succeeds(&Driver::cuCtxSetCurrent, nullptr);
   return result;
 }
 
@@ -19,9 +41,9 @@ auto InContext(CUcontext context, Body body) {
 bool ReadAttribute(CUfunction function, CUdevice device, CUfunction_attribute attribute,
                    uint32_t& out) {
   int value = 0;
-  const bool read = PROF_DRIVER(cuFuncGetAttribute, &value, attribute, function) == CUDA_SUCCESS ||
-                    PROF_DRIVER(cuKernelGetAttribute, &value, attribute,
-                                reinterpret_cast<CUkernel>(function), device) == CUDA_SUCCESS;
+  const bool read = Succeeds(&Driver::cuFuncGetAttribute, &value, attribute, function) ||
+                    Succeeds(&Driver::cuKernelGetAttribute, &value, attribute,
+                             reinterpret_cast<CUkernel>(function), device);
   out = value;
   return read;
 }
@@ -33,6 +55,7 @@ MaybeError Errands::Start() {
   if (MaybeError error = worker_.Start("libprof-errands", 60 * kSecondNs, [](bool) {}))
     return error;
   started_ = true;
+  TheDriver();
   worker_.Call([this] { own_records_.thread = gettid(); }, /*timeout_ns=*/0, /*essential=*/true);
   return std::nullopt;
 }
@@ -55,7 +78,7 @@ std::optional<FunctionResources> Errands::ResourcesOf(CUcontext context, CUfunct
 bool Errands::IsCapturing(CUcontext context, CUstream stream) {
   const auto ask = [=] {
     CUstreamCaptureStatus status{};
-    return PROF_DRIVER(cuStreamIsCapturing, stream, &status) != CUDA_SUCCESS ||
+    return !Succeeds(&Driver::cuStreamIsCapturing, stream, &status) ||
            status != CU_STREAM_CAPTURE_STATUS_NONE;
   };
   return Run([=] { return InContext(context, ask); }).value_or(true);

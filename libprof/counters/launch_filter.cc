@@ -14,11 +14,13 @@ constexpr size_t kMaxRemembered = 32768;
 constexpr size_t kMaxNamesListed = 20;
 constexpr size_t kMaxListedBytes = 120;
 
-uint64_t ShapeId(const char* symbol, const PlacedRequest& launch) {
+// Threads race, but each stream has an order that other runs repeat.
+uint64_t ShapeId(const char* symbol, const PlacedRequest& launch, bool by_stream) {
   const GpuRequest& request = launch.request;
-  const std::array<uint32_t, 8> shape = {
-      request.grid[0],  request.grid[1],  request.grid[2],      request.block[0],
-      request.block[1], request.block[2], request.shared_bytes, launch.device.value_or(0)};
+  const std::array<uint32_t, 9> shape = {
+      request.grid[0],      request.grid[1],           request.grid[2],
+      request.block[0],     request.block[1],          request.block[2],
+      request.shared_bytes, launch.device.value_or(0), by_stream ? launch.stream.value_or(0) : 0};
   return SymbolHash(symbol) * 31 +
          SymbolHash({reinterpret_cast<const char*>(shape.data()), sizeof(shape)});
 }
@@ -31,7 +33,7 @@ LaunchFilter::LaunchFilter(CounterOptions options, Errands& errands)
                                             : NamePattern::Compile(options_.kernel_name)),
       errands_(errands) {}
 
-bool LaunchFilter::Matches(const char* symbol) {
+std::optional<bool> LaunchFilter::Matches(const char* symbol) {
   if (!pattern_ && options_.symbols.empty()) return true;
   const uint64_t hash = SymbolHash(symbol);
   if (!options_.symbols.empty()) return options_.symbols.contains(hash);
@@ -43,7 +45,7 @@ bool LaunchFilter::Matches(const char* symbol) {
         const std::string name = NameOn(base, copy);
         return std::pair(pattern.Matches(name), name.substr(0, kMaxListedBytes));
       });
-  if (!answer) return false;
+  if (!answer) return std::nullopt;
   if (!answer->first && rejected_names_.size() <= kMaxNamesListed)
     rejected_names_.insert(answer->second);
   if (matches_.size() == kMaxRemembered) matches_.clear();
@@ -51,7 +53,7 @@ bool LaunchFilter::Matches(const char* symbol) {
 }
 
 LaunchFilter::Choice LaunchFilter::Choose(const char* symbol, const PlacedRequest& launch) {
-  Choice choice{.shape_id = ShapeId(symbol, launch)};
+  Choice choice{.shape_id = ShapeId(symbol, launch, options_.application_replay)};
   const std::lock_guard lock(mutex_);
   if (++matched_ <= options_.launch_skip) return choice;
   if (options_.launch_count && wanted_ >= *options_.launch_count) return choice;
@@ -67,7 +69,7 @@ LaunchFilter::Choice LaunchFilter::Choose(const char* symbol, const PlacedReques
       return choice;
     repeat = choice.occurrence > first;
   }
-  choice.last = ++wanted_ == options_.launch_count;
+  ++wanted_;
   if (!known && (options_.Samples() || options_.application_replay)) {
     choice.skipped = wire::SkipCause::kTooManyShapes;
   } else if (!WithinBudget(repeat)) {

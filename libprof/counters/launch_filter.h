@@ -23,14 +23,12 @@ class LaunchFilter {
     // The same for the same launch in another run of the program.
     uint64_t shape_id = 0;
     uint64_t occurrence = 0;
-    // The last that the launch count allows.
-    bool last = false;
   };
 
   LaunchFilter(CounterOptions options, Errands& errands);
 
-  // Whether the kernel passes the name filters.
-  bool Matches(const char* symbol);
+  // Whether the kernel passes the name filters; nothing if that could not be told in time.
+  std::optional<bool> Matches(const char* symbol);
 
   // Counts a launch that matches.
   Choice Choose(const char* symbol, const PlacedRequest& launch);

@@ -15,7 +15,7 @@ void LaunchGate::SetPatience(int64_t patience_ns) {
   patience_ns_ = patience_ns;
 }
 
-void LaunchGate::EnterLaunch() {
+bool LaunchGate::EnterLaunch() {
   std::unique_lock lock(mutex_);
   // After one has given up, the rest need not wait in turn.
   if (!Await(lock, patience_ns_, [&] { return !closed_ || disturbed_; })) {
@@ -23,6 +23,7 @@ void LaunchGate::EnterLaunch() {
     changed_.notify_all();
   }
   ++launches_;
+  return !closed_;
 }
 
 void LaunchGate::LeaveLaunch() {

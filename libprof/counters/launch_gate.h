@@ -15,8 +15,8 @@ class LaunchGate {
   // How long a launch can be held. After that it goes ahead, and the reading is spoilt.
   void SetPatience(int64_t patience_ns);
 
-  // Around a launch that is not profiled.
-  void EnterLaunch();
+  // Around a launch or copy that is not profiled. Returns false if it had to force its way in.
+  bool EnterLaunch();
   void LeaveLaunch();
 
   // From before a capture begins until it has ended.

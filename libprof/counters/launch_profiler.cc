@@ -19,6 +19,7 @@ using wire::SkipCause;
 
 constexpr int64_t kPatienceForEachPassNs = 20 * kSecondNs;
 constexpr int64_t kEndWaitNs = 5 * kSecondNs;
+constexpr int64_t kLongestCaptureNs = 5 * kSecondNs;
 constexpr size_t kMaxSymbolBytes = size_t{64} << 10;
 
 #define PROF_TWINS(name) CUPTI_DRIVER_TRACE_CBID_##name, CUPTI_DRIVER_TRACE_CBID_##name##_ptsz
@@ -42,6 +43,13 @@ const WatchedCall* FindLaunch(CUpti_CallbackId id) {
   return found == LaunchCalls().end() ? nullptr : &*found;
 }
 
+// Copies and memsets too: they would count as the kernel's traffic, and a replay's restoring of
+// memory could undo them.
+bool IsHeld(CUpti_CallbackId id) {
+  return std::ranges::count(WatchedCalls(), id, &WatchedCall::id) > 0 ||
+         IsAmong(kGraphLaunches, id) || IsAmong(kOldLaunches, id);
+}
+
 CUresult ResultOf(const CUpti_CallbackData& call) {
   return *static_cast<const CUresult*>(call.functionReturnValue);
 }
@@ -52,7 +60,7 @@ struct Visit {
   uint64_t campaign = 0;
   // Calls that CUPTI or the driver makes inside it.
   int nested = 0;
-  bool count_met = false;
+  bool counted = false;
   bool entered_gate = false;
   void* reading = nullptr;
 };
@@ -62,8 +70,8 @@ thread_local Visit visit;
 
 struct LaunchProfiler::Campaign {
   Campaign(LaunchProfiler& profiler, const CounterOptions& options, bool late)
-      : kill(options.kill),
-        may_have_missed_capture(late),
+      : kill_after(options.kill ? options.launch_count : std::nullopt),
+        late_start_ns(late ? std::optional(MonotonicNs()) : std::nullopt),
         synchronize(reinterpret_cast<CUresult (*)()>(DriverSymbol("cuCtxSynchronize"))),
         filter(options, profiler.errands_),
         reader(profiler.tracer_.api(), options, profiler.log_, profiler.logbook_) {}
@@ -74,8 +82,10 @@ struct LaunchProfiler::Campaign {
   inline static std::atomic<uint64_t> last_id = 0;
 
   const uint64_t id = ++last_id;
-  const bool kill;
-  const bool may_have_missed_capture;
+  const std::optional<uint64_t> kill_after;
+  std::atomic<uint64_t> finished = 0;
+  // Set if a capture may have begun before we watched.
+  const std::optional<int64_t> late_start_ns;
   // Found ahead, since the loader's lock may be held by a thread whose launch we are holding.
   CUresult (*const synchronize)();
   LaunchFilter filter;
@@ -163,7 +173,7 @@ void LaunchProfiler::WatchCalls(bool watch) {
                                                                 kCaptureEnds, kOldLaunches}) {
     ids.insert(ids.end(), group.begin(), group.end());
   }
-  for (const WatchedCall& call : LaunchCalls()) ids.push_back(call.id);
+  for (const WatchedCall& call : WatchedCalls()) ids.push_back(call.id);
   bool all =
       tracer_.SetCallback(watch, CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_CONTEXT_CREATED);
   for (const CUpti_CallbackId id : ids)
@@ -192,8 +202,7 @@ void LaunchProfiler::OnCallback(CUpti_CallbackDomain domain, CUpti_CallbackId id
   if (domain != CUPTI_CB_DOMAIN_DRIVER_API) return;
   if (IsAmong(kCaptureBeginnings, id) || IsAmong(kCaptureEnds, id)) {
     if (visit.reading == nullptr) OnCaptureCall(IsAmong(kCaptureBeginnings, id), call);
-  } else if (FindLaunch(id) != nullptr || IsAmong(kGraphLaunches, id) ||
-             IsAmong(kOldLaunches, id)) {
+  } else if (IsHeld(id)) {
     call.callbackSite == CUPTI_API_ENTER ? OnLaunchEntry(id, call) : OnLaunchExit(call);
   }
 }
@@ -218,9 +227,12 @@ void LaunchProfiler::OnLaunchEntry(CUpti_CallbackId id, const CUpti_CallbackData
   visit = {};
   if (campaign == nullptr) return;
   visit.campaign = campaign->id;
-  if (recording_) visit.reading = Consider(campaign, id, call, visit.count_met).release();
+  if (recording_) visit.reading = Consider(campaign, id, call, visit.counted).release();
   if (visit.reading != nullptr) return;
-  gate_.EnterLaunch();
+  if (!gate_.EnterLaunch()) {
+    logbook_.Fail(
+        "a profiled kernel held other launches for too long; those that went ahead are untraced");
+  }
   visit.entered_gate = true;
 }
 
@@ -233,19 +245,20 @@ void LaunchProfiler::OnLaunchExit(const CUpti_CallbackData& call) {
   struct Leave {
     ~Leave() { visit = {}; }
   };
-  const bool count_met = visit.count_met;
+  const bool counted = visit.counted;
   {
     const Leave leave;
     if (visit.entered_gate) gate_.LeaveLaunch();
     const std::unique_ptr<Reading> reading(static_cast<Reading*>(visit.reading));
     if (reading != nullptr) FinishReading(*reading, ResultOf(call) == CUDA_SUCCESS);
   }
-  if (count_met) on_count_met_();
+  const std::shared_ptr<Campaign> campaign = counted ? Current() : nullptr;
+  if (campaign != nullptr && ++campaign->finished == campaign->kill_after) on_count_met_();
 }
 
 std::unique_ptr<LaunchProfiler::Reading> LaunchProfiler::Consider(
     const std::shared_ptr<Campaign>& campaign, CUpti_CallbackId id, const CUpti_CallbackData& call,
-    bool& count_met) {
+    bool& counted) {
   const auto skip = [&](SkipCause cause) {
     log_.Skip(cause);
     return nullptr;
@@ -254,22 +267,33 @@ std::unique_ptr<LaunchProfiler::Reading> LaunchProfiler::Consider(
   const WatchedCall* watched = FindLaunch(id);
   const char* symbol = call.symbolName;
   if (watched == nullptr || symbol == nullptr || call.context == nullptr) return nullptr;
-  if (!campaign->filter.Matches(symbol)) return nullptr;
+  const std::optional<bool> matches = campaign->filter.Matches(symbol);
+  if (!matches) return skip(SkipCause::kBusy);
+  if (!*matches) return nullptr;
   if (IsNcclKernel(symbol)) return skip(SkipCause::kNccl);
   if (gate_.IsCapturing()) return skip(SkipCause::kCapture);
 
   const PlacedRequest placed =
       PlacedRequest::Of(tracer_.api(), watched->read(call.functionParams, DeviceRanges()),
                         watched->per_thread_stream, call);
+  // So that no sample is used up meanwhile.
+  if (campaign->reader.IsBackingOff(placed.device.value_or(0))) return nullptr;
   const LaunchFilter::Choice choice = campaign->filter.Choose(symbol, placed);
-  count_met = choice.last && campaign->kill;
+  counted = choice.profile || choice.skipped;
   if (choice.skipped) return skip(*choice.skipped);
   if (!choice.profile) return nullptr;
   if (campaign->reader.HasGivenUp(placed.device.value_or(0))) return skip(SkipCause::kRefused);
-  if (campaign->may_have_missed_capture &&
-      errands_.IsCapturing(call.context, placed.request.stream))
-    return skip(SkipCause::kCapture);
+  if (campaign->late_start_ns) {
+    // Only its own thread can ask about a per-thread stream, and captures are short.
+    CUstream stream = placed.request.stream;
+    const bool per_thread =
+        stream == CU_STREAM_PER_THREAD || (stream == nullptr && watched->per_thread_stream);
+    if (per_thread ? MonotonicNs() < *campaign->late_start_ns + kLongestCaptureNs
+                   : errands_.IsCapturing(call.context, stream))
+      return skip(SkipCause::kCapture);
+  }
 
+  const int64_t asked_ns = MonotonicNs();
   std::unique_ptr<Reading> reading(
       new Reading{*this,
                   campaign,
@@ -281,9 +305,9 @@ std::unique_ptr<LaunchProfiler::Reading> LaunchProfiler::Consider(
   if (!cause) return reading;
   if (reading->launch.start_ns != 0) {
     reading->launch.end_ns = ReadClockNs(logbook_.clock());
-    campaign->filter.Spend(reading->launch.end_ns - reading->launch.start_ns);
     log_.Add(reading->launch);
   }
+  campaign->filter.Spend(MonotonicNs() - asked_ns);
   return skip(*cause);
 }
 

@@ -39,9 +39,10 @@ class LaunchProfiler {
   void OnCaptureCall(bool begins, const CUpti_CallbackData& call);
   void OnLaunchEntry(CUpti_CallbackId id, const CUpti_CallbackData& call);
   void OnLaunchExit(const CUpti_CallbackData& call);
-  // Returns null if the launch is to go ahead as usual.
+  // Returns null if the launch is to go ahead as usual. Sets `counted` if it counts as one of the
+  // launch count, read or not.
   std::unique_ptr<Reading> Consider(const std::shared_ptr<Campaign>& campaign, CUpti_CallbackId id,
-                                    const CUpti_CallbackData& call, bool& count_met);
+                                    const CUpti_CallbackData& call, bool& counted);
   std::optional<wire::SkipCause> StartReading(Reading& reading);
   void FinishReading(Reading& reading, bool launched);
   void WatchCalls(bool watch);

@@ -9,10 +9,17 @@
 namespace prof {
 namespace {
 
-// Another process of ours holds the counters only for a moment.
-constexpr int kTriesWhileBusy = 3;
+// Another process of ours holds the counters only for a moment. Each wait is twice the last.
+constexpr int64_t kFirstBackOffNs = 100 * kMillisecondNs;
+constexpr int kTriesWhileBusy = 10;
 
 }  // namespace
+
+LaunchReader::LaunchReader(const CuptiApi& api, CounterOptions options, CounterLog& log,
+                           Logbook& logbook)
+    : api_(api), options_(std::move(options)), log_(log), logbook_(logbook) {
+  if (!options_.replay_folder.empty()) store_.emplace(options_.replay_folder, options_.replay_pass);
+}
 
 size_t LaunchReader::Prepare(CUcontext context, uint32_t device) {
   Device& state = devices_[device];
@@ -29,19 +36,25 @@ size_t LaunchReader::Prepare(CUcontext context, uint32_t device) {
   }
   state.metrics = std::make_shared<std::vector<Metric>>(state.plan->metrics);
   log_.SetPasses(state.plan->passes);
-  if (!options_.replay_folder.empty() && !store_)
-    store_.emplace(options_.replay_folder, options_.replay_pass);
   std::string missing;
   for (const std::string& name : state.plan->missing)
     missing += (missing.empty() ? "" : ", ") + name;
-  if (!missing.empty()) log_.Tell(chip + " lacks " + missing + "; the other metrics are read");
-  return state.plan->passes;
+  const bool nothing_left =
+      options_.SectionNames().empty() && state.plan->missing.size() == options_.metrics.size();
+  if (!missing.empty())
+    log_.Tell(
+        chip + " lacks " + missing +
+        (nothing_left ? "; tracing continues without counters" : "; the other metrics are read"));
+  if (nothing_left) retry_ns_[device % kMaxDevices] = kNever;
+  return nothing_left ? 0 : state.plan->passes;
 }
 
 void LaunchReader::Refused(const CallChain& calls, uint32_t device) {
   log_.Tell(ExplainRefusal(calls, device));
-  if (!IsBusy(calls) || ++devices_[device].refusals == kTriesWhileBusy)
-    given_up_ |= uint64_t{1} << device % 64;
+  int& refusals = devices_[device].refusals;
+  const bool again = IsBusy(calls) && refusals + 1 < kTriesWhileBusy;
+  retry_ns_[device % kMaxDevices] =
+      again ? MonotonicNs() + (kFirstBackOffNs << refusals++) : kNever;
 }
 
 std::optional<wire::SkipCause> LaunchReader::Start(CUcontext context, uint32_t device,
@@ -72,7 +85,8 @@ std::optional<wire::SkipCause> LaunchReader::Start(CUcontext context, uint32_t d
 
 void LaunchReader::Announce(const MetricPlan& plan) {
   const std::string line =
-      "reading " + std::to_string(plan.metrics.size()) + " metrics on " + plan.chip + " takes " +
+      "reading " + std::to_string(plan.metrics.size()) +
+      (plan.metrics.size() == 1 ? " metric on " : " metrics on ") + plan.chip + " takes " +
       (plan.passes == 1 ? "1 pass"
                         : std::to_string(plan.passes) + " passes, each a replay of the " +
                               (pass_ ? "program" : "kernel"));

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <atomic>
 #include <map>
 #include <memory>
@@ -12,14 +13,17 @@
 
 namespace prof {
 
-// Reads the counters of one launch after another, for one set of options. Only HasGivenUp() may
-// overlap another call.
+// Reads the counters of one launch after another, for one set of options. Only HasGivenUp() and
+// IsBackingOff() may overlap another call.
 class LaunchReader {
  public:
-  LaunchReader(const CuptiApi& api, CounterOptions options, CounterLog& log, Logbook& logbook)
-      : api_(api), options_(std::move(options)), log_(log), logbook_(logbook) {}
+  LaunchReader(const CuptiApi& api, CounterOptions options, CounterLog& log, Logbook& logbook);
 
-  bool HasGivenUp(uint32_t device) const { return (given_up_ >> device % 64 & 1) != 0; }
+  bool HasGivenUp(uint32_t device) const { return retry_ns_[device % kMaxDevices] == kNever; }
+  // The counters were busy a moment ago.
+  bool IsBackingOff(uint32_t device) const {
+    return !HasGivenUp(device) && MonotonicNs() < retry_ns_[device % kMaxDevices];
+  }
 
   // On a device's first use, this takes a large part of a second. Returns the number of passes, or
   // 0 if the counters were refused.
@@ -36,6 +40,9 @@ class LaunchReader {
   void Cancel() { reading_.reset(); }
 
  private:
+  static constexpr size_t kMaxDevices = 64;
+  static constexpr int64_t kNever = INT64_MAX;
+
   struct Device {
     std::unique_ptr<MetricPlan> plan;
     std::shared_ptr<const std::vector<Metric>> metrics;
@@ -50,7 +57,7 @@ class LaunchReader {
   const CounterOptions options_;
   CounterLog& log_;
   Logbook& logbook_;
-  std::atomic<uint64_t> given_up_ = 0;
+  std::array<std::atomic<int64_t>, kMaxDevices> retry_ns_{};
   std::map<uint32_t, Device> devices_;
   std::optional<ReplayStore> store_;
   std::string announced_;

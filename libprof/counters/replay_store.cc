@@ -6,6 +6,7 @@
 
 #include <cerrno>
 
+#include "libprof/base/environment.h"
 #include "libprof/base/identity.h"
 #include "libprof/base/quiet_write.h"
 #include "proto/symbols.h"
@@ -14,8 +15,10 @@ namespace prof {
 
 ReplayStore::ReplayStore(const std::string& folder, uint64_t pass) : pass_(pass) {
   const Identity self = Identity::OfThisProcess();
-  const std::string kind = folder + "/" + std::to_string(SymbolHash(self.program)) + "-" +
-                           std::to_string(self.rank.value_or(0)) + "-";
+  const std::string kind =
+      folder + "/" +
+      std::to_string(SymbolHash(self.program + " " + GetVariable("CUDA_VISIBLE_DEVICES"))) + "-" +
+      std::to_string(self.rank.value_or(0)) + "-";
   for (int place = 0;; ++place) {
     prefix_ = kind + std::to_string(place) + "-";
     // Making a folder is the claim, which only one process can win.

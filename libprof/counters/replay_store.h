@@ -10,7 +10,8 @@ namespace prof {
 // Carries counter-data images from one run of an application replay to the next, as files in a
 // folder that `prof run` owns. For one thread at a time.
 //
-// A process is known across runs by its program, its rank and its place among those like it.
+// A process is known across runs by its program, rank and visible devices, and then by the order
+// in which those like it started CUDA.
 class ReplayStore {
  public:
   ReplayStore(const std::string& folder, uint64_t pass);

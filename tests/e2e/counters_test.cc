@@ -169,7 +169,7 @@ TEST_F(Counters, ThreadsAndDevicesEachGetTheirOwnValues) {
     EXPECT_EQ(row["Metric Value"], row["Device"]);
   }
   EXPECT_THAT(ProfiledGrids(), SizeIs(profiled));
-  EXPECT_GT(profiled, 0);
+  EXPECT_EQ(profiled, 4 * 5);
   EXPECT_EQ(CountOf(Stats()["kernels"], "shared") + profiled, 80);
   EXPECT_EQ(Info()["complete"], true);
 }
@@ -256,6 +256,17 @@ TEST_F(Counters, TopTracesOnceAndThenProfilesTheCostliest) {
   EXPECT_THAT(run.err, HasSubstr("running again to profile copy_kernel, fma_kernel"));
   EXPECT_THAT(ProfiledGrids(), ElementsAre(8000, 4000, 8000, 4000, 8000, 4000));
   EXPECT_THAT(Traces(), SizeIs(1));
+}
+
+TEST_F(Counters, ARerunThatFailsLeavesTheRunBefore) {
+  for (const char* option : {"--top=1", "--replay-mode=application"}) {
+    const Outcome run = Prof({"run", "-f", "-o", "t", "--set=basic", option, "--", "sh", "-c",
+                              "mkdir once && exec " + kHost + " Kernels kernel"});
+    EXPECT_EQ(run.status, 1);
+    EXPECT_THAT(run.err, HasSubstr("run 2 failed or recorded nothing"));
+    EXPECT_THAT(Traces(), SizeIs(1));
+    std::filesystem::remove(folder_ / "once");
+  }
 }
 
 TEST_F(Counters, OnlyLaunchesInsideACaptureRangeCount) {

@@ -157,6 +157,22 @@ TEST_F(KernelsCommand, ReadsATransposedExportOfSeveralLaunches) {
   ExpectFields(rows.at(1), R"({"name": "b", "verdict": "latency"})");
 }
 
+TEST_F(KernelsCommand, ReadsSemicolonsAndJoinedExports) {
+  const Json rows = RowsOfCsv(
+      "ID;Kernel Name;Metric Name;Metric Unit;Metric "
+      "Value\n0;a;Duration;us;2,5\n0;b;Duration;us;1,5\n");
+  ExpectFields(rows.at(0), R"({"name": "a", "profiled_duration_ns": 2500})");
+  ExpectFields(rows.at(1), R"({"name": "b", "profiled_duration_ns": 1500})");
+}
+
+TEST_F(KernelsCommand, RefusesAnUnknownUnitAndWritingOverItsInput) {
+  EXPECT_THAT(Read(Details({R"("Duration","ticks","5")"})).err,
+              HasSubstr("line 2: unknown unit 'ticks'"));
+  Read(kRawPage);
+  EXPECT_EQ(Prof({"kernels", "in.csv", "--log-file=./in.csv"}).status, 2);
+  EXPECT_EQ(ReadFile(folder_ / "in.csv"), kRawPage);
+}
+
 TEST_F(KernelsCommand, ACutRowIsNamedAndTheRestIsKept) {
   const Outcome run = Read(kRawPage.substr(0, kRawPage.size() - 30));
   EXPECT_EQ(run.status, 0);

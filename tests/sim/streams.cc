@@ -168,6 +168,7 @@ int Copy(void* to, const void* from, size_t bytes, CUstream stream, bool async,
   if (bytes == 0) return CUDA_SUCCESS;
   if (to == nullptr || from == nullptr || !Fits(to, bytes) || !Fits(from, bytes))
     return CUDA_ERROR_INVALID_VALUE;
+  Require(!counters::IsEnabled(CurrentDevice()), "nothing is copied under the range profiler");
   Work work = CopyWork(to, from, bytes, async);
   if (apply) work.apply = std::move(apply);
   const int result = Submit(stream, work);

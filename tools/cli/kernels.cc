@@ -28,7 +28,7 @@ int PrintKernels(const Arguments& arguments) {
   } else if (style.format == Format::kTable && !details) {
     text += KernelNotes(profiles, style.width);
   }
-  return file ? Save(*file, text) : Print(text);
+  return file ? Save(*file, text, *recording) : Print(text);
 }
 
 Command KernelsCommand() {

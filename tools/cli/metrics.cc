@@ -30,8 +30,9 @@ int Find(const Arguments& arguments, const std::string& pattern) {
   if (!answer.ok()) return Refuse(answer.status());
   SayIfAssumed(*answer);
   Table table{"metrics", "Metrics of " + answer->chip};
-  table.columns = {
-      {"name", "Metric", Unit::kWholeText}, {"unit", "Unit"}, {"description", "Description"}};
+  table.columns = {{"name", "Metric", Unit::kWholeText},
+                   {"unit", "Unit"},
+                   {"description", "Description", Unit::kWholeText}};
   for (const MetricDescription& metric : answer->selections[0].metrics)
     table.rows.push_back({metric.name, ShortUnit(metric.unit), metric.description});
   return Print(Render({&table, 1}, StyleOf(arguments)));

@@ -37,6 +37,8 @@ absl::Status ReadOptions(const Arguments& arguments, Options& options, Variables
     if (flag) variables[variable] = *flag;
   }
   if (const auto conflict = FindConflict(options)) return absl::InvalidArgumentError(*conflict);
+  if (const auto conflict = FindCounterConflict(options))
+    return absl::InvalidArgumentError(*conflict);
   // A program that links libprof is asked too.
   if (!options.autostart) variables[VariableName("autostart")] = "1";
   std::error_code ignored;

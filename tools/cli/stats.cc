@@ -42,6 +42,12 @@ bool LacksGpuRecords(const Recording& recording) {
   });
 }
 
+bool HasCounters(const Recording& recording) {
+  return std::ranges::any_of(recording.processes, [](const Process& process) {
+    return process.event_counts.contains(v1::EVENT_KIND_COUNTER);
+  });
+}
+
 // Takes the empty tables out, and returns lines that say why they are.
 std::string FoldEmptyTables(std::vector<Table>& tables, const Recording& recording, size_t width) {
   std::vector<std::string> names;
@@ -55,7 +61,8 @@ std::string FoldEmptyTables(std::vector<Table>& tables, const Recording& recordi
                   "Nothing recorded for: ", absl::StrJoin(names, ", "), ".",
                   LacksGpuRecords(recording)
                       ? " GPU records are missing, so this does not mean that the GPU was idle."
-                      : ""),
+                      : "",
+                  HasCounters(recording) ? " For counters, see `prof kernels`." : ""),
               width);
 }
 

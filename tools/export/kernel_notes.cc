@@ -58,6 +58,9 @@ void AddUse(const KernelProfile& kernel, const KernelFigures& figures, Note& not
       .Part("issue slots ", figures.issue_slot_pct, "%")
       .Part("", figures.active_threads, " of 32 threads active")
       .Line("Compute");
+  note.Part("", raw(metric::kActiveWarps), " warps active")
+      .Part("", raw(metric::kEligibleWarps), " eligible")
+      .Line("Scheduler");
   note.Part("tensor ", figures.tensor_pct, "%")
       .Part("FMA ", raw(metric::kFmaPipe), "%")
       .Part("ALU ", raw(metric::kAluPipe), "%")

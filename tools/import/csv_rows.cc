@@ -4,8 +4,8 @@
 
 namespace prof {
 
-CsvRows::CsvRows(std::string_view text)
-    : text_(text), offset_(text.starts_with("\xEF\xBB\xBF") ? 3 : 0) {}
+CsvRows::CsvRows(std::string_view text, char delimiter)
+    : text_(text), delimiter_(delimiter), offset_(text.starts_with("\xEF\xBB\xBF") ? 3 : 0) {}
 
 std::optional<CsvRow> CsvRows::Next() {
   while (offset_ < text_.size()) {
@@ -37,7 +37,7 @@ CsvRow CsvRows::Read(bool span_lines) {
       field += text_[offset_++];
     } else if (c == '"' && (quoted || field.find_first_not_of(' ') == std::string::npos)) {
       quoted = !quoted;
-    } else if (c == ',' && !quoted) {
+    } else if (c == delimiter_ && !quoted) {
       row.fields.emplace_back();
     } else {
       field += c;

@@ -21,7 +21,7 @@ struct CsvRow {
 class CsvRows {
  public:
   // Skips a byte-order mark.
-  explicit CsvRows(std::string_view text);
+  CsvRows(std::string_view text, char delimiter);
 
   // Skips blank lines.
   std::optional<CsvRow> Next();
@@ -33,6 +33,7 @@ class CsvRows {
   CsvRow Read(bool span_lines);
 
   const std::string_view text_;
+  const char delimiter_;
   size_t offset_ = 0;
   size_t line_ = 1;
 };

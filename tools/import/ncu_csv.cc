@@ -4,6 +4,7 @@
 #include <set>
 
 #include "absl/strings/numbers.h"
+#include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
 #include "proto/metric_names.h"
 #include "tools/import/importer.h"
@@ -19,6 +20,22 @@ struct Value {
   std::string unit;
   double value = 0;
 };
+
+// A time or size in a unit that we do not know would be misread by some power of ten.
+absl::Status CheckUnits(const ncu::Launch& launch) {
+  for (const ncu::Entry& entry : launch.entries) {
+    const std::string unit = ncu::BaseUnit(entry.unit).name;
+    const std::string name = ncu::MetricNamed(entry.name, unit);
+    const bool size =
+        name == metric::kDramRate || (name.starts_with("dram__bytes") && name.ends_with(".sum"));
+    if (!unit.empty() &&
+        ((name == metric::kDuration && unit != "ns") || (size && !unit.starts_with("byte")))) {
+      return absl::InvalidArgumentError(
+          absl::StrCat("line ", entry.line, ": unknown unit '", entry.unit, "' for ", entry.name));
+    }
+  }
+  return absl::OkStatus();
+}
 
 class LaunchReader {
  public:
@@ -146,6 +163,9 @@ class NcuImporter : public Importer {
     if (!launches.ok()) return launches.status();
     const absl::StatusOr<char> decimal_mark = ncu::FindDecimalMark(*launches);
     if (!decimal_mark.ok()) return decimal_mark.status();
+    for (const ncu::Launch& launch : *launches) {
+      if (absl::Status status = CheckUnits(launch); !status.ok()) return status;
+    }
     file.format = "Nsight Compute CSV";
 
     std::map<std::string, size_t> processes;

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <cstring>
 #include <filesystem>
+#include <utility>
 
 #include "absl/cleanup/cleanup.h"
 #include "absl/strings/str_cat.h"
@@ -82,7 +83,7 @@ class Runner {
     if (options_.counters.top != 0) {
       absl::StatusOr<FinishedRun> traced = Once({{VariableName("trace-only"), "1"}});
       if (!CanGoOn(traced) || !ChooseTop(traced->plan)) return traced;
-      Discard(traced->plan);
+      last_ = *std::move(traced);
     }
     return options_.counters.application_replay ? Replay() : Once({});
   }
@@ -97,7 +98,21 @@ class Runner {
     variables.insert(plan->variables().begin(), plan->variables().end());
     variables.insert(variables_.begin(), variables_.end());
     const absl::StatusOr<int> wait_status = RunChild(command_, variables);
-    return FinishedRun{*std::move(plan), wait_status};
+    return KeepBetter({*std::move(plan), wait_status});
+  }
+
+  // A rerun can fail for the first run's sake, as when that used up its input.
+  FinishedRun KeepBetter(FinishedRun run) {
+    if (!last_) return run;
+    FinishedRun last = *std::exchange(last_, std::nullopt);
+    gave_up_ = !run.wait_status.ok() || run.plan.Traces().empty() ||
+               (*run.wait_status != *last.wait_status && *run.wait_status != 0);
+    Discard(gave_up_ ? run.plan : last.plan);
+    if (!gave_up_) return run;
+    say_(absl::StrCat(
+        "warning: run ", runs_, " failed or recorded nothing, unlike run ", runs_ - 1,
+        ", whose trace is kept without counters. The command must be able to run again."));
+    return {last.plan, run.wait_status};
   }
 
   // A program may always exit with an error, but one that was interrupted must not start again.
@@ -126,7 +141,7 @@ class Runner {
       return false;
     }
     say_("running again to profile " + absl::StrJoin(symbols, ", ", name));
-    variables_[VariableName("top")] = "0";
+    variables_[VariableName("top")] = "";
     variables_[VariableName("top-symbols")] =
         absl::StrJoin(symbols, ",", [](std::string* out, const std::string& symbol) {
           absl::StrAppend(out, SymbolHash(symbol));
@@ -148,12 +163,13 @@ class Runner {
     variables_[VariableName("replay-folder")] = folder;
 
     absl::StatusOr<FinishedRun> run = Once({});
-    const Observed first = run.ok() ? Observe(run->plan) : Observed();
+    const Observed first = run.ok() && !gave_up_ ? Observe(run->plan) : Observed();
     for (uint32_t pass = 1; pass < first.passes && !first.profiled.empty(); ++pass) {
       if (!CanGoOn(run)) return run;
-      Discard(run->plan);
+      last_ = *std::move(run);
       say_(absl::StrCat("pass ", pass + 1, " of ", first.passes));
       run = Once({{VariableName("replay-pass"), std::to_string(pass)}});
+      if (gave_up_) return run;
     }
     if (run.ok()) ReportMismatches(first, Observe(run->plan));
     return run;
@@ -186,6 +202,9 @@ class Runner {
   Variables variables_;
   const std::function<void(const std::string&)>& say_;
   int runs_ = 0;
+  // The run before the one under way.
+  std::optional<FinishedRun> last_;
+  bool gave_up_ = false;
 };
 
 }  // namespace

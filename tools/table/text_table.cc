@@ -43,7 +43,8 @@ std::string Show(const Cell& cell, Unit unit) {
   if (unit == Unit::kNs) return FormatDuration(value);
   if (unit == Unit::kBytes) return FormatBytes(value);
   if (unit == Unit::kPercent) return absl::StrFormat("%.1f%%", value);
-  if (integer == nullptr) return FormatNumber(value, unit == Unit::kPlain ? 15 : 3);
+  if (integer == nullptr)
+    return unit == Unit::kPlain ? absl::StrFormat("%.15g", value) : FormatNumber(value);
   return unit == Unit::kCount && *integer >= 0 ? FormatCount(*integer) : std::to_string(*integer);
 }
 

@@ -68,4 +68,6 @@ struct Recording {
   std::vector<Process> processes;
 };
 
+bool IsInput(const std::string& path, const Recording& recording);
+
 }  // namespace prof

@@ -62,20 +62,23 @@ SCENARIO(Unprofilable) {
   }
 }
 
-// Thread N launches grids of N + 1 on device N % 2, while another captures and launches graphs.
+// Thread N launches grids of N + 1 on device N % 2, while another copies and launches graphs.
 SCENARIO(ManyLaunchers) {
   UseDevice(0);
+  CUgraphExec graph = CaptureGraph();
+  CUdeviceptr memory = 0;
+  cuMemAlloc(&memory, sizeof(int));
   std::atomic<int> launching = 4;
   scenario::InThreads(5, [&](int index) {
     UseDevice(index % 2);
     if (index < 4) {
       Launch("shared", 20, index + 1);
       --launching;
+      return;
     }
-    for (CUgraphExec graph = index == 4 ? CaptureGraph() : nullptr; graph != nullptr;) {
+    for (; launching > 0; scenario::SleepMs(1)) {
       cuGraphLaunch(graph, nullptr);
-      if (launching == 0) break;
-      scenario::SleepMs(1);
+      cuMemcpyHtoD(memory, &index, sizeof(index));
     }
   });
   for (int device = 0; device < 2; ++device) {

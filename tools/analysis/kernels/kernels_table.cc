@@ -88,6 +88,8 @@ std::vector<Field> FieldsOf(const KernelProfile& kernel) {
       {{"clock_hz"}, Known(figures.clock_hz)},
       {{"ipc"}, Known(figures.ipc)},
       {{"issue_slot_pct"}, Known(figures.issue_slot_pct)},
+      {{"active_warps_per_scheduler"}, raw(metric::kActiveWarps)},
+      {{"eligible_warps_per_scheduler"}, raw(metric::kEligibleWarps)},
       {{"tensor_pipe_pct"}, Known(figures.tensor_pct)},
       {{"fma_pipe_pct"}, raw(metric::kFmaPipe)},
       {{"alu_pipe_pct"}, raw(metric::kAluPipe)},

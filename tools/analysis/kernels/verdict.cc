@@ -15,7 +15,10 @@ constexpr double kLowOccupancyPct = 50;
 
 bool IsSmallGrid(const KernelProfile& kernel, const KernelFigures& figures) {
   if (figures.waves_per_sm) return *figures.waves_per_sm < 1;
-  return kernel.shape.has_grid_x() && BlocksOf(kernel.shape) < kernel.device.sm_count();
+  // Every discrete GPU holds more blocks than this.
+  constexpr uint32_t kLeastWave = 14;
+  return kernel.shape.has_grid_x() &&
+         BlocksOf(kernel.shape) < std::max(kernel.device.sm_count(), kLeastWave);
 }
 
 bool Below(Figure figure, double limit) { return figure && *figure < limit; }
@@ -68,6 +71,8 @@ std::string ForLatency(const KernelFigures& figures) {
         *figures.theoretical_occupancy_pct,
         absl::StrReplaceAll(figures.limits.Limiters(), {{"+", " and "}, {"_", " "}}));
   }
+  if (!figures.waves_per_sm)
+    advice += " Its waves are unknown; LaunchStats shows if the grid is small.";
   return advice;
 }
 

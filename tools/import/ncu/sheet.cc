@@ -37,6 +37,19 @@ bool StartsTransposed(const CsvRow& row) {
   return row.fields[0] == "ID" && row.fields.size() > 1 && IsId(row.fields[1]);
 }
 
+// A spreadsheet may have saved it again with another.
+char DelimiterOf(std::string_view text) {
+  for (size_t at = text.find("ID"); at != std::string_view::npos; at = text.find("ID", at + 1)) {
+    const size_t before = text.find_last_not_of("\"\xEF\xBB\xBF", at - 1);
+    const size_t after = text.find_first_not_of('"', at + 2);
+    const bool starts_line = at == 0 || before == std::string_view::npos || text[before] == '\n';
+    if (starts_line && after != std::string_view::npos &&
+        (text[after] == ',' || text[after] == ';' || text[after] == '\t'))
+      return text[after];
+  }
+  return ',';
+}
+
 // The GUI writes "name [unit]".
 void AddCell(std::string name, std::string unit, const std::string& value, size_t line,
              Launch& launch) {
@@ -54,7 +67,7 @@ void AddCell(std::string name, std::string unit, const std::string& value, size_
 class SheetReader {
  public:
   SheetReader(std::string_view text, std::vector<Damage>& damage)
-      : text_(text), rows_(text), damage_(damage) {}
+      : text_(text), rows_(text, DelimiterOf(text)), damage_(damage) {}
 
   std::vector<Launch> Read() {
     while (std::optional<CsvRow> row = rows_.Next()) {
@@ -92,11 +105,13 @@ class SheetReader {
   }
 
   void AddRow(const CsvRow& row) {
-    const bool by_metric = Has(header_, "Metric Name");
+    const bool by_metric = Has(header_, "Metric Name") || Has(header_, "Metric Value");
     const size_t needed = by_metric ? Column("Metric Value") + 1 : header_.size();
     if (row.cut || row.fields.size() < needed) return Damaged(row);
     const auto field = [&](size_t i) { return i < row.fields.size() ? row.fields[i] : ""; };
-    const auto [entry, added] = by_id_.try_emplace(row.fields[0], launches_.size());
+    const auto [entry, added] = by_id_.try_emplace(
+        {row.fields[0], field(Column("Process ID")), field(Column("Kernel Name"))},
+        launches_.size());
     if (added) launches_.emplace_back();
     Launch& launch = launches_[entry->second];
     for (size_t i = 0; i < header_.size(); ++i) {
@@ -134,7 +149,8 @@ class SheetReader {
   std::vector<Damage>& damage_;
   std::vector<std::string> header_;
   std::vector<std::string> units_;
-  std::map<std::string, size_t> by_id_;
+  // Joined exports repeat ids.
+  std::map<std::array<std::string, 3>, size_t> by_id_;
   std::vector<Launch> launches_;
 };
 
@@ -144,7 +160,7 @@ bool IsSheet(std::string_view text) {
   text = text.substr(0, kMostPreambleBytes);
   if (text.substr(0, 4096).find('\0') != std::string_view::npos) return false;
   if (text.find(" Name") == std::string_view::npos) return false;
-  CsvRows rows(text);
+  CsvRows rows(text, DelimiterOf(text));
   bool transposed = false;
   for (bool first = true; const std::optional<CsvRow> row = rows.Next(); first = false) {
     transposed |= first && StartsTransposed(*row);
@@ -155,8 +171,9 @@ bool IsSheet(std::string_view text) {
 
 absl::StatusOr<std::vector<Launch>> ReadSheet(std::string_view text, std::vector<Damage>& damage) {
   std::vector<Launch> launches = SheetReader(text, damage).Read();
-  if (!launches.empty()) return launches;
-  return absl::InvalidArgumentError("an Nsight Compute CSV with no kernel in it" +
+  if (std::ranges::any_of(launches, [](const Launch& launch) { return !launch.entries.empty(); }))
+    return launches;
+  return absl::InvalidArgumentError("an Nsight Compute CSV with no metric in it" +
                                     (damage.empty() ? "" : ": " + damage.front().cause));
 }
 
