@@ -7,7 +7,6 @@ find_library(ZSTD_LIBRARY zstd REQUIRED)
 # Everything but the command line, so that tests can link it.
 add_library(prof_analyzer STATIC
   analysis/busiest_kernels.cc
-  analysis/call_roles.cc
   analysis/durations.cc
   analysis/gpu_report.cc
   analysis/integrity.cc
@@ -22,7 +21,6 @@ add_library(prof_analyzer STATIC
   analysis/launch_audit.cc
   analysis/launches_report.cc
   analysis/nvtx_report.cc
-  analysis/range_names.cc
   analysis/report.cc
   analysis/summaries.cc
   analysis/sync_report.cc
@@ -67,8 +65,10 @@ add_library(prof_analyzer STATIC
   text/units.cc
   trace/batch.cc
   trace/batch_builder.cc
+  trace/call_roles.cc
   trace/intervals.cc
   trace/labels.cc
+  trace/range_names.cc
   trace/recording.cc)
 prof_unify(prof_analyzer)
 target_include_directories(prof_analyzer SYSTEM PUBLIC ${ZSTD_INCLUDE_DIR})

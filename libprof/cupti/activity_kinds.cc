@@ -46,6 +46,7 @@ MaybeError ActivityKinds::EnableCalls(const Options& options) {
 }
 
 void ActivityKinds::EnableMigrations() {
+  if (migrations_on_) return;
   constexpr auto kScope = CUPTI_ACTIVITY_UNIFIED_MEMORY_COUNTER_SCOPE_PROCESS_ALL_DEVICES;
   std::array<CUpti_ActivityUnifiedMemoryCounterConfig, 3> counters = {{
       {kScope, CUPTI_ACTIVITY_UNIFIED_MEMORY_COUNTER_KIND_BYTES_TRANSFER_HTOD, 0, 1},
@@ -53,14 +54,17 @@ void ActivityKinds::EnableMigrations() {
       {kScope, CUPTI_ACTIVITY_UNIFIED_MEMORY_COUNTER_KIND_BYTES_TRANSFER_DTOD, 0, 1},
   }};
   // Many platforms have no such counters, and most programs no unified memory, so this is a note.
-  const CUptiResult result =
+  CUptiResult result =
       api_.cuptiActivityConfigureUnifiedMemoryCounter(counters.data(), counters.size());
-  const Kind kind{CUPTI_ACTIVITY_KIND_UNIFIED_MEMORY_COUNTER, "unified-memory migrations"};
-  if (result != CUPTI_SUCCESS) {
-    logbook_.Note(api_.Describe(std::string("configuring ") + kind.name, result));
-  } else if (const MaybeError error = EnableOne(kind, /*dump=*/false)) {
-    logbook_.Note(error->message);
-  }
+  if (result == CUPTI_SUCCESS)
+    result = api_.cuptiActivityEnable(CUPTI_ACTIVITY_KIND_UNIFIED_MEMORY_COUNTER);
+  migrations_on_ = result == CUPTI_SUCCESS;
+  if (!migrations_on_) logbook_.Note(api_.Describe("tracing unified-memory migrations", result));
+}
+
+void ActivityKinds::DisableMigrations() {
+  if (migrations_on_.exchange(false))
+    api_.cuptiActivityDisable(CUPTI_ACTIVITY_KIND_UNIFIED_MEMORY_COUNTER);
 }
 
 void ActivityKinds::PauseKernels(bool paused) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <mutex>
 #include <span>
 #include <vector>
@@ -25,13 +26,15 @@ class ActivityKinds {
   MaybeError EnableGpuWork(const Options& options);
   MaybeError EnableCalls(const Options& options);
 
-  // Needs an initialised driver.
+  // Needs an initialised driver. They stay on until DisableMigrations(), which on an H100 takes two
+  // seconds unless the program has allocated managed memory.
   void EnableMigrations();
+  void DisableMigrations();
 
   // Switches kernel records off for a while, if they are on.
   void PauseKernels(bool paused);
 
-  // In the reverse order.
+  // In the reverse order, and all but migrations.
   void DisableAll() { DisableFrom(0); }
 
  private:
@@ -46,6 +49,7 @@ class ActivityKinds {
   // Never held while calling CUPTI, whose callbacks take it.
   std::mutex mutex_;
   std::vector<CUpti_ActivityKind> enabled_;
+  std::atomic<bool> migrations_on_ = false;
 };
 
 }  // namespace prof

@@ -37,6 +37,7 @@ constexpr auto kOtherCallbacks = std::to_array<Callback>({
     {CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_CU_INIT_FINISHED},
     {CUPTI_CB_DOMAIN_DRIVER_API, CUPTI_DRIVER_TRACE_CBID_cuProfilerStart},
     {CUPTI_CB_DOMAIN_DRIVER_API, CUPTI_DRIVER_TRACE_CBID_cuProfilerStop},
+    {CUPTI_CB_DOMAIN_DRIVER_API, CUPTI_DRIVER_TRACE_CBID_cuMemAllocManaged},
 });
 
 }  // namespace
@@ -169,6 +170,11 @@ void CudaTracer::OnCall(CUpti_CallbackDomain domain, CUpti_CallbackId id,
     if (entering) hooks_.on_profiler_call(false);
   } else if (!entering) {
     requests_.OnCall(id, call);
+    if (id != CUPTI_DRIVER_TRACE_CBID_cuMemAllocManaged ||
+        *static_cast<const CUresult*>(call.functionReturnValue) != CUDA_SUCCESS)
+      return;
+    has_managed_memory_ = true;
+    if (!running_) kinds_.DisableMigrations();
   }
 }
 
@@ -205,6 +211,8 @@ void CudaTracer::CollectEverything() {
   };
   FlushNow(0);
   Disable();
+  // Otherwise they record nothing, and switching them off is slow.
+  if (has_managed_memory_ && !cupti_gone_) kinds_.DisableMigrations();
   flush_until_all_are_back(0, kUnfinishedWorkWaitNs);
   // More than once only if a call on another thread was just writing its record.
   flush_until_all_are_back(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED, kUnfinishedWorkWaitNs);

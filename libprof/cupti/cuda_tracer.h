@@ -90,6 +90,7 @@ class CudaTracer {
   bool api_only_ = false;
   std::atomic<bool> driver_is_up_ = false;
   std::atomic<bool> wants_migrations_ = false;
+  std::atomic<bool> has_managed_memory_ = false;
   // From the first Enable() until Stop().
   std::atomic<bool> running_ = false;
   std::atomic<bool> cupti_gone_ = false;

@@ -184,6 +184,9 @@ void RecordDecoder::Decode(const CUpti_Activity& record, ChunkEncoder& chunk) {
     logbook_.losses().Add(*kind, wire::LossCause::kUntimed);
     return;
   }
+  // Migrations stay switched on between windows.
+  if (record.kind == CUPTI_ACTIVITY_KIND_UNIFIED_MEMORY_COUNTER && logbook_.WasStopped(start_ns))
+    return;
   decoded.event.start_ns = start_ns;
   if (record.kind != CUPTI_ACTIVITY_KIND_MEMORY2) decoded.event.duration_ns = end_ns - start_ns;
   decoded.event.correlation_id = correlation_ids_.Widen(decoded.correlation_id);

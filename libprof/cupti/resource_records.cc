@@ -22,7 +22,6 @@ std::string EncodeDevice(const CUpti_ActivityDevice4& device, const char* name) 
       .Number(Field::kConstantBytes, device.constantMemorySize)
       .Number(Field::kCopyEngines, device.numMemcpyEngines)
       .Number(Field::kThreadsPerWarp, device.numThreadsPerWarp)
-      .Number(Field::kMaxIpc, device.maxIPC)
       .Number(Field::kMaxWarpsPerSm, device.maxWarpsPerMultiprocessor)
       .Number(Field::kMaxBlocksPerSm, device.maxBlocksPerMultiprocessor)
       .Number(Field::kMaxRegistersPerSm, device.maxRegistersPerMultiprocessor)
@@ -37,6 +36,8 @@ std::string EncodeDevice(const CUpti_ActivityDevice4& device, const char* name) 
       .Number(Field::kMaxGridY, device.maxGridDimY)
       .Number(Field::kMaxGridZ, device.maxGridDimZ)
       .Number(Field::kMig, device.isMigEnabled != 0);
+  // An H100 gives -1.
+  if (device.maxIPC != UINT32_MAX) Fields(message).Number(Field::kMaxIpc, device.maxIPC);
   return message;
 }
 

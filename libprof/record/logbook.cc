@@ -1,5 +1,7 @@
 #include "libprof/record/logbook.h"
 
+#include <algorithm>
+
 #include "libprof/base/clock.h"
 #include "libprof/base/log.h"
 
@@ -10,6 +12,7 @@ constexpr size_t kMaxNotes = 16;
 constexpr size_t kMaxLoggedErrors = 8;
 constexpr size_t kMaxResources = 256;
 constexpr size_t kMaxIntervals = 16384;
+constexpr size_t kMaxWindows = 4096;
 
 // Ids only grow, so the lowest is the oldest, and earlier chunks have it.
 void SetBounded(std::map<uint32_t, std::string>& resources, uint32_t id, std::string message) {
@@ -40,6 +43,9 @@ void Logbook::OpenInterval(wire::IntervalKind kind) {
   const auto lock = Edit();
   if (intervals_.size() == kMaxIntervals) intervals_.pop_front();
   intervals_.push_back({kind, ReadClockNs(clock_), std::nullopt});
+  if (kind != wire::IntervalKind::kWindow) return;
+  if (windows_.size() == kMaxWindows) windows_.pop_front();
+  windows_.push_back(intervals_.back());
 }
 
 void Logbook::CloseIntervals() {
@@ -48,6 +54,13 @@ void Logbook::CloseIntervals() {
        ++interval) {
     interval->end_ns = ReadClockNs(clock_);
   }
+  if (!windows_.empty() && !windows_.back().end_ns) windows_.back().end_ns = ReadClockNs(clock_);
+}
+
+bool Logbook::WasStopped(int64_t time_ns) const {
+  const std::lock_guard lock(mutex_);
+  const auto next = std::ranges::upper_bound(windows_, time_ns, {}, &Interval::start_ns);
+  return next != windows_.begin() && time_ns > std::prev(next)->end_ns.value_or(INT64_MAX);
 }
 
 void Logbook::SetMode(wire::Mode mode, std::string reason) {

@@ -29,6 +29,8 @@ class Logbook {
   void OpenInterval(wire::IntervalKind kind);
   // Closes every interval that is open.
   void CloseIntervals();
+  // Whether this time is after one of the latest windows, and not in the next.
+  bool WasStopped(int64_t time_ns) const;
 
   void SetMode(wire::Mode mode, std::string reason);
   void SetVersions(uint32_t cupti, uint32_t driver);
@@ -95,6 +97,8 @@ class Logbook {
   std::set<std::string> logged_errors_;
   std::string profiling_;
   std::deque<Interval> intervals_;
+  // Unlike those, kept after they are written.
+  std::deque<Interval> windows_;
   std::map<uint32_t, std::string> devices_;
   std::map<uint32_t, std::string> contexts_;
 };

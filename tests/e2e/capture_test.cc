@@ -38,6 +38,11 @@ TEST_F(Capture, TakesSeveralTriggersAndWorksWithoutRecordingNvtx) {
   EXPECT_THAT(Counts("nvtx"), IsEmpty());
 }
 
+TEST_F(Capture, KeepsOnlyTheMigrationsInsideWindows) {
+  Record({kHost, "Migrations"}, {{"LIBPROF_CAPTURE_RANGE", "nvtx:window"}});
+  EXPECT_EQ(RowNamed(Stats()["memcpy"], "Unified Host-to-Device")["bytes"], 2000);
+}
+
 TEST_F(Capture, WorksInApiOnlyMode) {
   Record({kHost, "Phases"},
          {{"LIBPROF_CAPTURE_RANGE", "cudaProfilerApi"}, {"LIBPROF_MODE", "api"}});

@@ -108,6 +108,21 @@ void Windows(Bench& bench) {
   bench.Equal("windows: kernels", Sum(reports["kernels"], "count"), 100);
 }
 
+// Switching some of CUPTI's activity off can take seconds.
+void ExitTime(Bench& bench) {
+  for (const std::string trace : {"train_slow", "unified_memory"}) {
+    std::istringstream lines(
+        bench.Run({bench.InBundle("bin/prof"), "dump", "traces/" + trace, "--format", "json"}));
+    for (std::string line; std::getline(lines, line);) {
+      const Json record = Json::parse(line);
+      if (record["kind"] != "pause") continue;
+      const int64_t pause_ns = record["end_ns"].get<int64_t>() - record["start_ns"].get<int64_t>();
+      bench.Figure(trace + ": collecting the last records at exit",
+                   std::to_string(pause_ns / 1000) + " us");
+    }
+  }
+}
+
 void ExitWhileRunning(Bench& bench) {
   bench.Run({bench.InBundle("programs/leave_running")}, bench.Preload("leave_running"));
   const Json info = Json::parse(
@@ -136,6 +151,7 @@ void CheckAccuracy(Bench& bench) {
   bench.Step("unified_memory", [&] { UnifiedMemory(bench); });
   bench.Step("api_only", [&] { ApiOnly(bench); });
   bench.Step("windows", [&] { Windows(bench); });
+  bench.Step("exit time", [&] { ExitTime(bench); });
   bench.Step("leave_running", [&] { ExitWhileRunning(bench); });
   bench.Step("raw buffers", [&] { SaveRawBuffers(bench); });
 }

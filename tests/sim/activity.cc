@@ -15,6 +15,7 @@
 
 #include "tests/sim/clock.h"
 #include "tests/sim/faults.h"
+#include "tests/sim/memory.h"
 #include "tests/sim/real_cupti.h"
 
 namespace simgpu::activity {
@@ -125,7 +126,11 @@ bool IsEnabled(CUpti_ActivityKind kind) { return enabled_kinds.at(kind); }
 bool WasEverEnabled() { return ever_enabled; }
 
 bool AnyEnabled() {
-  return std::ranges::any_of(enabled_kinds, [](const auto& on) { return on.load(); });
+  // Without managed memory, migrations record nothing.
+  const bool idle_migrations =
+      enabled_kinds[CUPTI_ACTIVITY_KIND_UNIFIED_MEMORY_COUNTER] && !HasEverManaged();
+  return std::ranges::count_if(enabled_kinds, [](const auto& on) { return on.load(); }) >
+         (idle_migrations ? 1 : 0);
 }
 
 void DisableAll() {

@@ -10,6 +10,7 @@
 #include "tests/sim/clock.h"
 #include "tests/sim/cupti_call.h"
 #include "tests/sim/gpu.h"
+#include "tests/sim/memory.h"
 #include "tests/sim/real_cupti.h"
 #include "tests/sim/streams.h"
 
@@ -151,7 +152,11 @@ CUptiResult cuptiActivityEnableAndDump(CUpti_ActivityKind kind) {
 }
 
 CUptiResult cuptiActivityDisable(CUpti_ActivityKind kind) {
-  return CuptiCall(__func__, [&] { activity::SetEnabled(kind, false); });
+  return CuptiCall(__func__, [&] {
+    Require(kind != CUPTI_ACTIVITY_KIND_UNIFIED_MEMORY_COUNTER || HasEverManaged(),
+            "migrations are switched off only after a managed allocation; before, it takes 2 s");
+    activity::SetEnabled(kind, false);
+  });
 }
 
 CUptiResult cuptiActivityConfigureUnifiedMemoryCounter(

@@ -2,6 +2,7 @@
 
 #include <sys/mman.h>
 
+#include <atomic>
 #include <map>
 #include <mutex>
 
@@ -14,6 +15,7 @@ namespace simgpu {
 namespace {
 
 std::mutex mutex;
+std::atomic<bool> ever_managed = false;
 // Descending, so that lower_bound() finds the region that starts at or below an address.
 auto& regions = *new std::map<const char*, Region, std::greater<>>();
 
@@ -47,6 +49,7 @@ int Allocate(void** address, size_t bytes, CUpti_ActivityMemoryKind kind) {
   void* memory = mmap(nullptr, bytes, PROT_READ | PROT_WRITE,
                       MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
   if (memory == MAP_FAILED) return CUDA_ERROR_OUT_OF_MEMORY;
+  if (kind == CUPTI_ACTIVITY_MEMORY_KIND_MANAGED) ever_managed = true;
   const Region region{static_cast<char*>(memory), bytes, kind, CurrentDevice()};
   Record(region, CUPTI_ACTIVITY_MEMORY_OPERATION_TYPE_ALLOCATION);
   *address = memory;
@@ -71,6 +74,8 @@ int Disown(void* address) {
   const std::lock_guard lock(mutex);
   return regions.erase(static_cast<char*>(address)) == 1 ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
 }
+
+bool HasEverManaged() { return ever_managed; }
 
 Region RegionOf(const void* address) {
   const std::lock_guard lock(mutex);

@@ -24,6 +24,8 @@ int Free(void* address);
 int Adopt(const Region& region);
 int Disown(void* address);
 
+bool HasEverManaged();
+
 // What is not known is pageable.
 Region RegionOf(const void* address);
 

@@ -4,6 +4,8 @@
 #include <cupti_range_profiler.h>
 #include <cupti_target.h>
 
+#include <algorithm>
+#include <array>
 #include <atomic>
 #include <cstdlib>
 #include <cstring>
@@ -41,9 +43,9 @@ const char* ChipOf(size_t device) {
   std::string chips = setting == nullptr ? "GH100" : setting;
   for (; device > 0 && chips.find(',') != std::string::npos; --device)
     chips.erase(0, chips.find(',') + 1);
-  thread_local std::string chip;
-  chip = chips.substr(0, chips.find(','));
-  return chip.c_str();
+  thread_local std::array<char, 16> chip;
+  chip.at(chips.copy(chip.data(), std::min(chips.find(','), chip.size() - 1))) = '\0';
+  return chip.data();
 }
 
 }  // namespace

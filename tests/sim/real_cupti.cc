@@ -42,15 +42,15 @@ const RealCupti& RealCupti::Get() {
     const char* chosen = std::getenv("SIMGPU_REAL_CUPTI");
     if (chosen == nullptr ? CUPTI_API_VERSION >= 130200 : std::string(chosen) == "none")
       return HeaderCupti();
-    void* library = Open(chosen == nullptr ? SIMGPU_REAL_CUPTI : chosen);
-    Require(library != nullptr, "the real libcupti can be loaded; SIMGPU_REAL_CUPTI names it");
+    void* opened = Open(chosen == nullptr ? SIMGPU_REAL_CUPTI : chosen);
+    Require(opened != nullptr, "the real libcupti can be loaded; SIMGPU_REAL_CUPTI names it");
     RealCupti real;
-    real.library = library;
+    real.library = opened;
     decltype(&cuptiGetVersion) get_version = nullptr;
-    Resolve(library, "cuptiGetVersion", get_version);
-    Resolve(library, "cuptiActivityGetNextRecord", real.next_record);
-    Resolve(library, "cuptiGetCallbackName", real.callback_name);
-    Resolve(library, "cuptiGetResultString", real.result_string);
+    Resolve(opened, "cuptiGetVersion", get_version);
+    Resolve(opened, "cuptiActivityGetNextRecord", real.next_record);
+    Resolve(opened, "cuptiGetCallbackName", real.callback_name);
+    Resolve(opened, "cuptiGetResultString", real.result_string);
     get_version(&real.version);
     return real;
   }();

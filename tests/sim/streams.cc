@@ -47,6 +47,8 @@ namespace simgpu {
 namespace {
 
 constexpr int64_t kLaunchLatencyNs = 4000;
+// Between back-to-back work, as on an H100.
+constexpr int64_t kTurnaroundNs = 1250;
 constexpr size_t kQueueDepth = 1024;
 constexpr uint32_t kNotApplicable = CUPTI_SYNCHRONIZATION_INVALID_VALUE;
 
@@ -82,7 +84,7 @@ int64_t ReadyNs(const CUstream_st& stream) {
 Slot Schedule(CUstream handle, int64_t duration_ns) {
   std::unique_lock lock(mutex);
   CUstream_st& stream = Resolve(handle);
-  const int64_t start_ns = std::max(ReadyNs(stream), Now() + kLaunchLatencyNs);
+  const int64_t start_ns = std::max(ReadyNs(stream) + kTurnaroundNs, Now() + kLaunchLatencyNs);
   const Slot slot{stream.device, stream.id, start_ns, start_ns + duration_ns};
   Device& device = devices[stream.device];
   stream.idle_ns = slot.end_ns;

@@ -4,7 +4,7 @@
 #include "tests/support/subprocess.h"
 #include "tests/support/temp_folder.h"
 #include "tests/unit/trace_builder.h"
-#include "tools/analysis/range_names.h"
+#include "tools/trace/range_names.h"
 
 namespace prof::test {
 namespace {

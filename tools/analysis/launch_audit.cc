@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "tools/analysis/call_roles.h"
 #include "tools/analysis/integrity.h"
+#include "tools/trace/call_roles.h"
 
 namespace prof {
 namespace {
@@ -53,7 +53,8 @@ void LaunchAudit::AddCalls(const Batch& batch, Evidence& evidence) {
       if (id != 0) evidence.launches.push_back({id, start_ns, thread});
     } else if (role == CallRole::kBeginCapture || role == CallRole::kEndCapture) {
       evidence.captures.emplace_back(start_ns, role == CallRole::kBeginCapture ? 1 : -1);
-    } else if (role != CallRole::kOther) {
+    } else if (role == CallRole::kDeviceWait || role == CallRole::kStreamWait ||
+               role == CallRole::kBlockingCopy) {
       Waits& waits = evidence.waits[thread];
       waits.any_ns = std::max(waits.any_ns, start_ns);
       if (role == CallRole::kDeviceWait) waits.device_ns = std::max(waits.device_ns, start_ns);

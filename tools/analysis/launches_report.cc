@@ -4,9 +4,9 @@
 
 #include "absl/container/flat_hash_map.h"
 #include "proto/symbols.h"
-#include "tools/analysis/call_roles.h"
 #include "tools/analysis/durations.h"
 #include "tools/analysis/report.h"
+#include "tools/trace/call_roles.h"
 #include "tools/trace/labels.h"
 
 namespace prof {

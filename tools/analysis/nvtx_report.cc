@@ -4,8 +4,8 @@
 
 #include "absl/container/node_hash_map.h"
 #include "tools/analysis/durations.h"
-#include "tools/analysis/range_names.h"
 #include "tools/analysis/report.h"
+#include "tools/trace/range_names.h"
 
 namespace prof {
 namespace {

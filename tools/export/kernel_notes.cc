@@ -85,13 +85,18 @@ void AddUse(const KernelProfile& kernel, const KernelFigures& figures, Note& not
 void AddStallsAndRoofline(const KernelFigures& figures, Note& note) {
   for (size_t i = 0; i < std::min(figures.stalls.size(), kMostStalls); ++i) {
     const Stall& stall = figures.stalls[i];
+    if (stall.percent && *stall.percent < 1) break;
     const std::string share = stall.percent ? FormatNumber(*stall.percent, 2) + "%"
                                             : FormatNumber(stall.cycles) + " cycles";
     note.Line(i == 0 ? "Stalls" : "",
               absl::StrCat(stall.reason, " ", share, ": ", std::string(stall.meaning)));
   }
+  double most_flops = 0;
+  for (const auto& point : figures.roofline)
+    most_flops = std::max(most_flops, point ? point->flops_per_second : 0);
   for (size_t i = 0; i < figures.roofline.size(); ++i) {
-    if (!figures.roofline[i]) continue;
+    // The compiler uses a stray half-precision instruction to set a register.
+    if (!figures.roofline[i] || figures.roofline[i]->flops_per_second < most_flops / 100) continue;
     const RooflinePoint& point = *figures.roofline[i];
     note.Part("", point.flops_per_second / 1e9, " GFLOP/s")
         .Part("", point.intensity, " FLOP/byte")

@@ -81,6 +81,21 @@ SCENARIO(Phases) {
   }
 }
 
+// Each of five rounds moves 1,000 new bytes to the device. Two of them are in a range.
+SCENARIO(Migrations) {
+  LaunchAndSync("setup");
+  scenario::Ranges("window");
+  CUdeviceptr managed = 0;
+  EXPECT(cuMemAllocManaged(&managed, 4096, CU_MEM_ATTACH_GLOBAL) == CUDA_SUCCESS);
+  for (int round = 0; round < 5; ++round) {
+    if (round % 2 == 1) nvtxRangePushA("window");
+    CUdeviceptr fresh = 0;
+    cuMemAllocManaged(&fresh, 1000, CU_MEM_ATTACH_GLOBAL);
+    LaunchAndSync("kernel");
+    if (round % 2 == 1) nvtxRangePop();
+  }
+}
+
 // Works at a steady pace until stdin closes.
 SCENARIO(Ticks) {
   const std::jthread worker([](const std::stop_token& stop) {

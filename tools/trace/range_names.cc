@@ -1,4 +1,4 @@
-#include "tools/analysis/range_names.h"
+#include "tools/trace/range_names.h"
 
 #include <string_view>
 
