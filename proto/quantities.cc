@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <charconv>
+#include <cmath>
 
 namespace prof {
 
@@ -36,6 +37,8 @@ std::optional<int64_t> ParseDuration(std::string_view text) {
   const std::string_view unit = text.substr(number_end);
   const double unit_ns = unit.empty() || unit == "s" ? 1e9
                          : unit == "ms"              ? 1e6
+                         : unit == "us"              ? 1e3
+                         : unit == "ns"              ? 1
                          : unit == "m"               ? 60e9
                          : unit == "h"               ? 3600e9
                                                      : 0;
@@ -43,7 +46,7 @@ std::optional<int64_t> ParseDuration(std::string_view text) {
   const auto [rest, error] = std::from_chars(text.data(), text.data() + number_end, number);
   if (error != std::errc() || rest != unit.data() || unit_ns == 0 || number * unit_ns > kMaxNs)
     return std::nullopt;
-  return static_cast<int64_t>(number * unit_ns);
+  return std::llround(number * unit_ns);
 }
 
 }  // namespace prof

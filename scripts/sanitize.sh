@@ -19,9 +19,10 @@ run() { setarch "$(uname -m)" -R "$@"; }
 
 # The tests whose programs are all built with the sanitizer; a sanitized library cannot go into others.
 tests='^(Nvtx|Linking|Process|Faults|Capture|Service|Counters)[./]'
-others='Python|AnotherProtobuf|TheExample'
+# Their allocators are not safe across a fork() with threads.
+others='Python|AnotherProtobuf|TheExample|Fork|TheCollectorWrites'
 
-recorder=(prof_library host linked_host sim_cupti sim_cupti_12)
+recorder=(prof_library prof-probe host linked_host sim_cupti sim_cupti_12)
 # What libprof and the simulated GPU never free, they keep on purpose.
 # The symbolizer would inherit LD_PRELOAD and fail, so give a report's addresses to addr2line.
 export ASAN_OPTIONS=detect_leaks=0 UBSAN_OPTIONS=print_stacktrace=1
@@ -31,14 +32,15 @@ echo "sanitize: address and undefined behaviour"
 build build-asan address,undefined "${recorder[@]}" prof unit_tests reader_fuzzer
 ASAN_OPTIONS=detect_leaks=1 run build-asan/tests/bin/unit_tests --gtest_brief=1
 PROF_TEST_RECORDER_BUILD=$PWD/build-asan run ctest --test-dir build --output-on-failure \
-  -j "$(nproc)" -R "$tests" -E "$others|Fork.*Busy" # Its allocator is not safe across fork().
+  -j "$(nproc)" -R "$tests" -E "$others"
 PROF_TEST_ANALYZER_BUILD=$PWD/build-asan run ctest --test-dir build --output-on-failure \
-  -j "$(nproc)" -R '^Reading|Imported|KernelsCommand|RecordedKernels|TellKernelsApart|Collector'
+  -j "$(nproc)" -R '^Reading|^Inputs|^Analysis|Imported|KernelsCommand|RecordedKernels|TellKernelsApart|Collector'
 
 echo "sanitize: fuzzing the reader for $fuzz_seconds s"
 corpus=build-asan/corpus
 mkdir -p "$corpus"
 cp tests/compat/*.prof.zst "$corpus/"
+cp tests/fuzz/pytorch.json "$corpus/"
 # Each frame's content, too.
 LC_ALL=C grep -obUa libprof tests/compat/format1.prof.zst | cut -d: -f1 | while read -r at; do
   length=$(od -An -tu4 -j $((at + 8)) -N 4 tests/compat/format1.prof.zst)
@@ -50,6 +52,6 @@ run build-asan/tests/bin/reader_fuzzer -max_total_time="$fuzz_seconds" -seed=1 -
 
 echo "sanitize: threads"
 build build-tsan thread "${recorder[@]}"
-# TSan cannot fork with threads, writes a file of its own, and has a thread that never ends.
+# TSan writes a file of its own, and has a thread that never ends.
 PROF_TEST_RECORDER_BUILD=$PWD/build-tsan run ctest --test-dir build --output-on-failure \
-  -j "$(nproc)" -R "$tests" -E "$others|Fork|FileSizeLimit|AliveAfterItsLastThread"
+  -j "$(nproc)" -R "$tests" -E "$others|FileSizeLimit|AliveAfterItsLastThread"

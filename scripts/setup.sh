@@ -31,8 +31,8 @@ install_packages() {
 
 install_build_tools() {
   install_packages cmake g++ libabsl-dev libcli11-dev libgmock-dev libgtest-dev libiberty-dev \
-    libprotobuf-dev libprotozero-dev libsqlite3-dev libzstd-dev ninja-build nlohmann-json3-dev \
-    protobuf-compiler
+    libprotobuf-dev libprotozero-dev libsimdjson-dev libsqlite3-dev libtomlplusplus-dev \
+    libzstd-dev ninja-build nlohmann-json3-dev protobuf-compiler zlib1g-dev
 }
 
 conda_tool() { command -v micromamba || command -v mamba || command -v conda; }

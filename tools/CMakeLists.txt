@@ -1,12 +1,17 @@
 find_package(absl REQUIRED)
 find_package(CLI11 REQUIRED)
 find_package(nlohmann_json REQUIRED)
+find_package(simdjson REQUIRED)
 find_package(SQLite3 REQUIRED)
+find_package(tomlplusplus REQUIRED)
+find_package(ZLIB REQUIRED)
 find_library(ZSTD_LIBRARY zstd REQUIRED)
 
 # Everything but the command line, so that tests can link it.
 add_library(prof_analyzer STATIC
   analysis/busiest_kernels.cc
+  analysis/diff/diff.cc
+  analysis/diff/samples.cc
   analysis/durations.cc
   analysis/gpu_report.cc
   analysis/integrity.cc
@@ -20,10 +25,33 @@ add_library(prof_analyzer STATIC
   analysis/kernels/verdict.cc
   analysis/launch_audit.cc
   analysis/launches_report.cc
+  analysis/narrowing.cc
   analysis/nvtx_report.cc
   analysis/report.cc
+  analysis/rules/copy_rules.cc
+  analysis/rules/custom_rules.cc
+  analysis/rules/error_rules.cc
+  analysis/rules/idle_ledger.cc
+  analysis/rules/idle_rules.cc
+  analysis/rules/kernel_rules.cc
+  analysis/rules/phrases.cc
+  analysis/rules/rank_rules.cc
+  analysis/rules/rules.cc
+  analysis/rules/sequence_rules.cc
+  analysis/rules/study.cc
+  analysis/rules/thresholds.cc
   analysis/summaries.cc
   analysis/sync_report.cc
+  analysis/timeline/communication.cc
+  analysis/timeline/gaps_reports.cc
+  analysis/timeline/idle_causes.cc
+  analysis/timeline/memory_report.cc
+  analysis/timeline/range_reports.cc
+  analysis/timeline/steady_state.cc
+  analysis/timeline/steps.cc
+  analysis/timeline/timeline.cc
+  analysis/timeline/work_reports.cc
+  export/findings_text.cc
   export/kernel_notes.cc
   export/message_json.cc
   export/overview.cc
@@ -32,6 +60,10 @@ add_library(prof_analyzer STATIC
   import/csv_rows.cc
   import/database.cc
   import/frame_reader.cc
+  import/json_pieces.cc
+  import/kineto/events.cc
+  import/kineto/fields.cc
+  import/kineto_json.cc
   import/libprof_trace.cc
   import/load.cc
   import/mapped_file.cc
@@ -45,6 +77,7 @@ add_library(prof_analyzer STATIC
   import/nsys/gpu_work.cc
   import/nsys/host_work.cc
   import/nsys/nvtx.cc
+  import/nsys/own_tables.cc
   import/nsys_sqlite.cc
   import/open_ranges.cc
   launch/child.cc
@@ -56,6 +89,10 @@ add_library(prof_analyzer STATIC
   launch/probe.cc
   launch/run_plan.cc
   launch/runs.cc
+  sql/connection.cc
+  sql/event_writer.cc
+  sql/process_tables.cc
+  sql/schema.cc
   table/render.cc
   table/text_table.cc
   text/csv.cc
@@ -66,29 +103,39 @@ add_library(prof_analyzer STATIC
   trace/batch.cc
   trace/batch_builder.cc
   trace/call_roles.cc
+  trace/event_index.cc
   trace/intervals.cc
+  trace/job_time.cc
   trace/labels.cc
   trace/range_names.cc
-  trace/recording.cc)
+  trace/range_owners.cc
+  trace/recording.cc
+  trace/trace.cc)
 prof_unify(prof_analyzer)
 target_include_directories(prof_analyzer SYSTEM PUBLIC ${ZSTD_INCLUDE_DIR})
 target_link_libraries(prof_analyzer
   PUBLIC prof_messages nlohmann_json::nlohmann_json SQLite::SQLite3 ${ZSTD_LIBRARY}
          absl::btree absl::cleanup absl::flat_hash_map absl::flat_hash_set absl::node_hash_map
-         absl::statusor absl::str_format absl::strings absl::time)
+         absl::statusor absl::str_format absl::strings absl::time
+  PRIVATE simdjson::simdjson tomlplusplus::tomlplusplus ZLIB::ZLIB)
 
 add_executable(prof
+  cli/analyze.cc
   cli/collect.cc
   cli/command.cc
   cli/console.cc
   cli/ctl.cc
+  cli/diff.cc
   cli/doctor.cc
   cli/dump.cc
+  cli/export.cc
   cli/info.cc
   cli/inputs.cc
   cli/kernels.cc
   cli/main.cc
   cli/metrics.cc
+  cli/output_file.cc
+  cli/query.cc
   cli/run.cc
   cli/stats.cc)
 prof_unify(prof)

@@ -9,9 +9,10 @@ namespace {
 
 // Found ahead, since the loader's lock may be held by the thread that waits for the answer.
 struct Driver {
-// NOLINTNEXTLINE(bugprone-macro-parentheses): declares a member.
+// NOLINTBEGIN(bugprone-macro-parentheses): declares a member.
 #define PROF_FIND(name) \
   decltype(&::name) name = reinterpret_cast<decltype(&::name)>(DriverSymbol(#name))
+  // NOLINTEND(bugprone-macro-parentheses)
   PROF_FIND(cuCtxSetCurrent);
   PROF_FIND(cuFuncGetAttribute);
   PROF_FIND(cuKernelGetAttribute);

@@ -6,38 +6,38 @@
 namespace prof {
 
 std::string EncodeDevice(const CUpti_ActivityDevice4& device, const char* name) {
-  using Field = wire::Device;
+  using DeviceField = wire::Device;
   std::string message;
   Fields(message)
-      .Number(Field::kId, device.id)
-      .BytesIfAny(Field::kName, name == nullptr ? "" : name)
-      .Bytes(Field::kUuid, {device.uuid.bytes, sizeof(device.uuid.bytes)})
-      .Number(Field::kComputeMajor, device.computeCapabilityMajor)
-      .Number(Field::kComputeMinor, device.computeCapabilityMinor)
-      .Number(Field::kSmCount, device.numMultiprocessors)
-      .Number(Field::kClockHz, uint64_t{device.coreClockRate} * 1000)
-      .Number(Field::kMemoryBytes, device.globalMemorySize)
-      .Number(Field::kMemoryBytesPerSecond, device.globalMemoryBandwidth * 1000)
-      .Number(Field::kL2Bytes, device.l2CacheSize)
-      .Number(Field::kConstantBytes, device.constantMemorySize)
-      .Number(Field::kCopyEngines, device.numMemcpyEngines)
-      .Number(Field::kThreadsPerWarp, device.numThreadsPerWarp)
-      .Number(Field::kMaxWarpsPerSm, device.maxWarpsPerMultiprocessor)
-      .Number(Field::kMaxBlocksPerSm, device.maxBlocksPerMultiprocessor)
-      .Number(Field::kMaxRegistersPerSm, device.maxRegistersPerMultiprocessor)
-      .Number(Field::kMaxSharedBytesPerSm, device.maxSharedMemoryPerMultiprocessor)
-      .Number(Field::kMaxThreadsPerBlock, device.maxThreadsPerBlock)
-      .Number(Field::kMaxRegistersPerBlock, device.maxRegistersPerBlock)
-      .Number(Field::kMaxSharedBytesPerBlock, device.maxSharedMemoryPerBlock)
-      .Number(Field::kMaxBlockX, device.maxBlockDimX)
-      .Number(Field::kMaxBlockY, device.maxBlockDimY)
-      .Number(Field::kMaxBlockZ, device.maxBlockDimZ)
-      .Number(Field::kMaxGridX, device.maxGridDimX)
-      .Number(Field::kMaxGridY, device.maxGridDimY)
-      .Number(Field::kMaxGridZ, device.maxGridDimZ)
-      .Number(Field::kMig, device.isMigEnabled != 0);
+      .Number(DeviceField::kId, device.id)
+      .BytesIfAny(DeviceField::kName, name == nullptr ? "" : name)
+      .Bytes(DeviceField::kUuid, {device.uuid.bytes, sizeof(device.uuid.bytes)})
+      .Number(DeviceField::kComputeMajor, device.computeCapabilityMajor)
+      .Number(DeviceField::kComputeMinor, device.computeCapabilityMinor)
+      .Number(DeviceField::kSmCount, device.numMultiprocessors)
+      .Number(DeviceField::kClockHz, uint64_t{device.coreClockRate} * 1000)
+      .Number(DeviceField::kMemoryBytes, device.globalMemorySize)
+      .Number(DeviceField::kMemoryBytesPerSecond, device.globalMemoryBandwidth * 1000)
+      .Number(DeviceField::kL2Bytes, device.l2CacheSize)
+      .Number(DeviceField::kConstantBytes, device.constantMemorySize)
+      .Number(DeviceField::kCopyEngines, device.numMemcpyEngines)
+      .Number(DeviceField::kThreadsPerWarp, device.numThreadsPerWarp)
+      .Number(DeviceField::kMaxWarpsPerSm, device.maxWarpsPerMultiprocessor)
+      .Number(DeviceField::kMaxBlocksPerSm, device.maxBlocksPerMultiprocessor)
+      .Number(DeviceField::kMaxRegistersPerSm, device.maxRegistersPerMultiprocessor)
+      .Number(DeviceField::kMaxSharedBytesPerSm, device.maxSharedMemoryPerMultiprocessor)
+      .Number(DeviceField::kMaxThreadsPerBlock, device.maxThreadsPerBlock)
+      .Number(DeviceField::kMaxRegistersPerBlock, device.maxRegistersPerBlock)
+      .Number(DeviceField::kMaxSharedBytesPerBlock, device.maxSharedMemoryPerBlock)
+      .Number(DeviceField::kMaxBlockX, device.maxBlockDimX)
+      .Number(DeviceField::kMaxBlockY, device.maxBlockDimY)
+      .Number(DeviceField::kMaxBlockZ, device.maxBlockDimZ)
+      .Number(DeviceField::kMaxGridX, device.maxGridDimX)
+      .Number(DeviceField::kMaxGridY, device.maxGridDimY)
+      .Number(DeviceField::kMaxGridZ, device.maxGridDimZ)
+      .Number(DeviceField::kMig, device.isMigEnabled != 0);
   // An H100 gives -1.
-  if (device.maxIPC != UINT32_MAX) Fields(message).Number(Field::kMaxIpc, device.maxIPC);
+  if (device.maxIPC != UINT32_MAX) Fields(message).Number(DeviceField::kMaxIpc, device.maxIPC);
   return message;
 }
 

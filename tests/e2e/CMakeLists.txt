@@ -14,6 +14,7 @@ add_executable(linked_host programs/linked_scenarios.cc)
 target_link_libraries(linked_host PRIVATE scenarios prof::prof)
 
 if(PROF_SANITIZE)
+  target_compile_definitions(scenarios PRIVATE PROF_SANITIZED)
   return()
 endif()
 
@@ -32,6 +33,7 @@ target_link_libraries(python_support PRIVATE prof_cuda_headers ${CMAKE_DL_LIBS})
 
 list(GET CUDAToolkit_INCLUDE_DIRS 0 cuda_headers)
 add_executable(e2e_tests
+  analysis_test.cc
   api_only_test.cc
   attach_test.cc
   capture_test.cc
@@ -40,6 +42,7 @@ add_executable(e2e_tests
   faults_test.cc
   fixture.cc
   gpu_check_test.cc
+  inputs_test.cc
   kernels_test.cc
   linking_test.cc
   nvtx_test.cc

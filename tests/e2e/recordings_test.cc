@@ -13,9 +13,9 @@ class Recordings : public EndToEnd {
   void SetUp() override {
     if (!fs::exists(RecordingsFolder())) GTEST_SKIP() << "no recordings; set LIBPROF_RECORDINGS";
     const Json all = Json::parse(ReadFile(RecordingsFolder() / "expected.json"));
-    for (const auto& entry : fs::directory_iterator(RecordingsFolder() / "nsys")) {
-      if (entry.path().extension() != ".sqlite") continue;
-      expected_[entry.path()] = all.at("nsys/" + entry.path().filename().string());
+    for (const auto& [name, figures] : all.items()) {
+      everything_[RecordingsFolder() / name] = figures;
+      if (name.starts_with("nsys/")) expected_[RecordingsFolder() / name] = figures;
     }
     ASSERT_THAT(expected_, Not(IsEmpty()));
   }
@@ -34,12 +34,18 @@ class Recordings : public EndToEnd {
 
   void ExpectFigures(const std::string& input, Json expected) {
     const Json stats = Stats(input);
-    const Json kernels = Dump("kernel", input);
-    const Json copies = Dump("memcpy", input);
-    const auto count_under = [](const Json& events, const char* column, int limit) {
-      return std::count_if(events.begin(), events.end(),
-                           [&](const Json& e) { return e[column] < limit; });
-    };
+    const std::string sql =
+        "SELECT (SELECT count(*) FROM CUPTI_ACTIVITY_KIND_KERNEL WHERE end - start < 10000) AS "
+        "kernels, (SELECT count(*) FROM CUPTI_ACTIVITY_KIND_MEMCPY WHERE bytes < 4096) AS copies";
+    const Json small =
+        Json::parse(Prof({"query", input, "--sql", sql, "--format", "json"}).out)["query"][0];
+    const Json gaps =
+        Json::parse(Prof({"stats", input, "-r", "gaps", "--format", "json"}).out)["gaps"];
+    EXPECT_EQ(Sum(gaps, "total_ns"),
+              expected["span_ns"].get<int64_t>() - expected["busy_ns"].get<int64_t>());
+    // The figures of PyTorch's traces leave these out.
+    expected.emplace("api_calls", Sum(stats["api"], "count"));
+    expected.emplace("nvtx_ranges", Sum(stats["nvtx"], "count"));
     if (expected.contains("top_kernel")) {
       const Json& top = stats["kernels"].at(0);
       for (const char* column : {"count", "total_ns", "median_ns"}) {
@@ -51,10 +57,10 @@ class Recordings : public EndToEnd {
     EXPECT_EQ((Json{{"kernels", Sum(stats["kernels"], "count")},
                     {"kernel_ns", Sum(stats["kernels"], "total_ns")},
                     {"kernel_names", stats["kernels"].size()},
-                    {"short_kernels", count_under(kernels, "duration_ns", 10'000)},
+                    {"short_kernels", small["kernels"]},
                     {"memcpys", Sum(stats["memcpy"], "count")},
                     {"memcpy_bytes", Sum(stats["memcpy"], "bytes")},
-                    {"small_memcpys", count_under(copies, "bytes", 4096)},
+                    {"small_memcpys", small["copies"]},
                     {"gpus", stats["gpu"].size()},
                     {"busy_ns", Sum(stats["gpu"], "busy_ns")},
                     {"span_ns", Sum(stats["gpu"], "span_ns")},
@@ -63,16 +69,31 @@ class Recordings : public EndToEnd {
               expected);
   }
 
+  // The SQLite exports.
   std::map<std::string, Json> expected_;
+  std::map<std::string, Json> everything_;
 };
 
 TEST_F(Recordings, GiveTheExpectedFiguresWhenImported) {
-  for (const auto& [path, expected] : expected_) {
+  for (const auto& [path, expected] : everything_) {
     SCOPED_TRACE(path);
     ExpectFigures(path, expected);
     if (!expected.contains("top_kernel")) continue;
     EXPECT_THAT(Stats(path)["kernels"][0]["name"],
                 ::testing::StartsWith(expected["top_kernel"]["name_begins"].get<std::string>()));
+  }
+}
+
+TEST_F(Recordings, GiveTheSameFiguresAfterAnExportToSqlite) {
+  for (const auto& [path, expected] : everything_) {
+    SCOPED_TRACE(path);
+    ASSERT_EQ(Prof({"export", path, "--to", "sqlite", "-o", "export.db"}).status, 0);
+    ExpectFigures("export.db", expected);
+    for (const Words& command :
+         {Words{"stats", "--report=all"}, Words{"analyze", "--threshold=notice-percent=0"}}) {
+      EXPECT_EQ(Prof({command[0], command[1], "export.db", "--format=csv"}).out,
+                Prof({command[0], command[1], path, "--format=csv"}).out);
+    }
   }
 }
 
@@ -131,7 +152,7 @@ TEST_F(Recordings, NameEachSyncForItsCall) {
 }
 
 TEST_F(Recordings, AreCalledIncompleteOnlyWhereGpuRecordsWereLost) {
-  for (const auto& [path, expected] : expected_) {
+  for (const auto& [path, expected] : everything_) {
     const Outcome run = Prof({"stats", path, "--report", "kernels"});
     if (path.ends_with("rtx4060-wsl2-api-no-kernels.sqlite")) {
       EXPECT_THAT(run.err, HasSubstr("2 launches have no GPU record"));

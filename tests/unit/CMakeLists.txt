@@ -8,7 +8,10 @@ add_executable(unit_tests
   reader_test.cc
   reports_test.cc
   round_trip_test.cc
+  rules_test.cc
+  scene.cc
   text_test.cc
+  timeline_test.cc
   trace_builder.cc)
 prof_unify(unit_tests)
 target_compile_options(unit_tests PRIVATE -O1)

@@ -78,7 +78,7 @@ Row Durations::Cells(double all_rows_ns) {
 }
 
 Table DurationsTable(std::vector<Column> before, const std::vector<Column>& after,
-                     std::vector<DurationsRow> rows) {
+                     std::vector<DurationsRow> rows, int64_t whole_ns) {
   std::ranges::sort(rows, [](const DurationsRow& a, const DurationsRow& b) {
     const auto weight = [](const Durations& d) { return std::pair(d.total_ns(), d.count()); };
     if (weight(a.durations) != weight(b.durations))
@@ -87,6 +87,7 @@ Table DurationsTable(std::vector<Column> before, const std::vector<Column>& afte
   });
   double all_rows_ns = 0;
   for (const DurationsRow& row : rows) all_rows_ns += static_cast<double>(row.durations.total_ns());
+  if (whole_ns != 0) all_rows_ns = static_cast<double>(whole_ns);
 
   Table table;
   table.columns = std::move(before);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <vector>
 
@@ -13,6 +14,9 @@ inline int64_t SaturatingSum(int64_t a, uint64_t b) {
   int64_t sum = 0;
   return __builtin_add_overflow(a, b, &sum) ? INT64_MAX : sum;
 }
+
+// Clamped to what a time can be. NaN is 0.
+inline int64_t WholeNs(double ns) { return ns > 0 ? static_cast<int64_t>(std::min(ns, 4e18)) : 0; }
 
 // The events of one row of a report.
 class Durations {
@@ -51,8 +55,13 @@ struct DurationsRow {
   Row after;
 };
 
-// Orders the rows by total time, longest first, and works out each one's share.
+// Orders the rows by total time, longest first, and works out each one's share of
+// `whole_ns`, or of all rows.
 Table DurationsTable(std::vector<Column> before, const std::vector<Column>& after,
-                     std::vector<DurationsRow> rows);
+                     std::vector<DurationsRow> rows, int64_t whole_ns = 0);
+
+inline double PercentOf(int64_t part, int64_t whole) {
+  return whole == 0 ? 0 : 100 * static_cast<double>(part) / static_cast<double>(whole);
+}
 
 }  // namespace prof

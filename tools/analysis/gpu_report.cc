@@ -35,7 +35,8 @@ class GpuReport : public Report {
                      {"idle_ns", "Idle", Unit::kNs, 2},
                      {"busy_percent", "Busy share", Unit::kPercent},
                      {"events", "Events", Unit::kCount, 3},
-                     {"host", "", Unit::kText}};
+                     {"host", "", Unit::kText},
+                     {"rank", "Rank", Unit::kId, 1}};
     for (auto& [key, intervals] : work_) {
       if (intervals.empty()) continue;
       table.rows.push_back(RowOf(recording.processes[key.first], key.second, intervals));
@@ -52,7 +53,8 @@ class GpuReport : public Report {
     const Intervals busy = Union(intervals);
     const int64_t busy_ns = TotalNs(busy);
     const int64_t span_ns = span.duration_ns();
-    const int64_t recorded_ns = span_ns - TotalNs(Subtract(Unrecorded(process, span), busy));
+    const int64_t recorded_ns =
+        span_ns - TotalNs(Subtract(Unrecorded(process, device.value_or(0), span), busy));
     const auto known = device ? process.devices.find(*device) : process.devices.end();
     // Work whose records were lost would pass for idle time.
     const bool knows_idle = process.launches_without_records == 0;
@@ -66,7 +68,8 @@ class GpuReport : public Report {
                 ? Cell(100 * static_cast<double>(busy_ns) / static_cast<double>(recorded_ns))
                 : Cell(),
             static_cast<int64_t>(intervals.size()),
-            TextOrUnknown(process.identity.host())};
+            TextOrUnknown(process.identity.host()),
+            process.identity.has_rank() ? Cell(int64_t{process.identity.rank()}) : Cell()};
   }
 
   std::map<std::pair<size_t, std::optional<uint32_t>>, Intervals> work_;

@@ -13,17 +13,6 @@ namespace {
 
 constexpr size_t kMaxDamageListed = 3;
 
-bool IsDrop(v1::LossCause cause) {
-  return cause != v1::LOSS_CAUSE_UNTIMED && cause != v1::LOSS_CAUSE_TEXT_CUT;
-}
-
-template <typename Matches>
-uint64_t CountLosses(const Process& process, Matches matches) {
-  uint64_t total = 0;
-  for (const auto& [key, count] : process.losses) total += matches(key.second) ? count : 0;
-  return total;
-}
-
 const char* Explain(v1::LossCause cause) {
   switch (cause) {
     case v1::LOSS_CAUSE_BUFFER_FULL:
@@ -58,7 +47,8 @@ void AddLosses(const Process& process, std::vector<std::string>& problems) {
       kinds.push_back(Word(key.first) + " " + FormatCount(count));
   }
   for (const auto& entry : kinds_by_cause) {
-    const uint64_t count = CountLosses(process, [&](auto cause) { return cause == entry.first; });
+    uint64_t count = 0;
+    for (const auto& [key, lost] : process.losses) count += key.second == entry.first ? lost : 0;
     const std::string kinds = absl::StrJoin(entry.second, ", ");
     problems.push_back(absl::StrCat(Counted(count, "record"),
                                     kinds.empty() ? "" : " (" + kinds + ")", " ",
@@ -67,15 +57,6 @@ void AddLosses(const Process& process, std::vector<std::string>& problems) {
 }
 
 }  // namespace
-
-std::optional<uint64_t> DroppedRecords(const Process& process) {
-  if (!process.counts_drops) return std::nullopt;
-  return CountLosses(process, IsDrop);
-}
-
-uint64_t UntimedRecords(const Process& process) {
-  return CountLosses(process, [](v1::LossCause cause) { return cause == v1::LOSS_CAUSE_UNTIMED; });
-}
 
 std::vector<std::string> Problems(const Process& process) {
   std::vector<std::string> problems;

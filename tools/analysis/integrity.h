@@ -10,12 +10,6 @@
 
 namespace prof {
 
-// Records that were made and are not in the trace. Unknown if the format does not count them.
-std::optional<uint64_t> DroppedRecords(const Process& process);
-
-// Records that came without usable times.
-uint64_t UntimedRecords(const Process& process);
-
 // One sentence for each way in which data is missing. None means complete.
 std::vector<std::string> Problems(const Process& process);
 std::vector<std::string> Problems(const Recording& recording);

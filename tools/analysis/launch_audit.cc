@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "tools/analysis/integrity.h"
 #include "tools/trace/call_roles.h"
 
 namespace prof {
@@ -91,7 +90,10 @@ void LaunchAudit::Finish(Recording& recording) {
     // Then the trace already says why records are missing.
     const bool explained = process.setup.mode() == v1::MODE_API || process.missing_chunks != 0 ||
                            DroppedRecords(process) > 0 || UntimedRecords(process) > 0 ||
-                           !process.first_error.empty();
+                           !process.first_error.empty() || process.audited;
+    // The PyTorch profiler records counters in place of kernels.
+    if (!process.counts_drops && process.event_counts.contains(v1::EVENT_KIND_PROFILED_LAUNCH))
+      continue;
     if (!explained) process.launches_without_records = CountLost(evidence, process);
   }
 }

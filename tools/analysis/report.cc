@@ -4,9 +4,6 @@
 
 namespace prof {
 
-MakeReport MakeApiReport, MakeGpuReport, MakeGraphsReport, MakeKernelsReport, MakeLaunchesReport,
-    MakeMemcpyReport, MakeMemsetReport, MakeNvtxReport, MakeSyncReport;
-
 std::span<const ReportSpec> ReportSpecs() {
   static constexpr auto kSpecs = std::to_array<ReportSpec>({
       {"gpu", "GPU use", MakeGpuReport},
@@ -18,8 +15,33 @@ std::span<const ReportSpec> ReportSpecs() {
       {"memset", "Memsets", MakeMemsetReport},
       {"sync", "Synchronisation", MakeSyncReport},
       {"nvtx", "NVTX ranges", MakeNvtxReport},
+      {"gaps", "GPU idle time, by cause", nullptr, GapsReport},
+      {"longest-gaps", "The longest idle gaps", nullptr, LongestGapsReport},
+      {"nvtx-gpu", "GPU time, by the range that launched it", nullptr, NvtxGpuReport},
+      {"steps", "Steps", nullptr, StepsReport, "It needs a range that repeats; --nvtx names one."},
+      {"streams", "Streams", nullptr, StreamsReport},
+      {"transfers", "Copy bandwidth", nullptr, TransfersReport},
+      {"memory", "Memory", nullptr, MemoryReport, "Record with --cuda-memory-usage for memory."},
+      {"ranks", "Compute and communication", nullptr, RanksReport},
+      {"trace", "Every GPU event", nullptr, TraceReport},
   });
   return kSpecs;
+}
+
+std::vector<std::string> ReportsMeantBy(const std::string& name) {
+  if (name == "cuda_gpu_kern_sum") return {"kernels"};
+  if (name == "cuda_api_sum") return {"api"};
+  if (name == "cuda_gpu_mem_time_sum" || name == "cuda_gpu_mem_size_sum") return {"memcpy"};
+  if (name == "nvtx_sum") return {"nvtx"};
+  if (name == "cuda_gpu_trace") return {"trace"};
+  if (name == "cuda_kern_exec_sum") return {"launches"};
+  if (name == "nvtx_gpu_proj_sum") return {"nvtx-gpu"};
+  if (name != "all") return {name};
+  std::vector<std::string> names;
+  for (const ReportSpec& spec : ReportSpecs()) {
+    if (spec.name != "trace") names.emplace_back(spec.name);
+  }
+  return names;
 }
 
 }  // namespace prof

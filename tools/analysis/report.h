@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <span>
 #include <string_view>
 
@@ -13,6 +14,8 @@ namespace prof {
 struct ReportOptions {
   // Do not group range names that differ only in a counter.
   bool exact_names = false;
+  // The range that `steps` lists.
+  std::optional<std::string> range;
 };
 
 // Folds batches into a table, so that the events need not be held.
@@ -29,13 +32,29 @@ class Report {
 
 using MakeReport = std::unique_ptr<Report>(const ReportOptions& options);
 
+// A report that joins events, and so needs them all at once.
+struct Timeline;
+using JoinedReport = Table(const Timeline& timeline, const ReportOptions& options);
+
+MakeReport MakeApiReport, MakeGpuReport, MakeGraphsReport, MakeKernelsReport, MakeLaunchesReport,
+    MakeMemcpyReport, MakeMemsetReport, MakeNvtxReport, MakeSyncReport;
+JoinedReport GapsReport, LongestGapsReport, MemoryReport, NvtxGpuReport, RanksReport, StepsReport,
+    StreamsReport, TraceReport, TransfersReport;
+
 struct ReportSpec {
   std::string_view name;
   std::string_view title;
-  MakeReport* make;
+  // One of the two.
+  MakeReport* make = nullptr;
+  JoinedReport* joined = nullptr;
+  // Why it may be empty.
+  std::string_view hint;
 };
 
 // In the order that `prof stats` prints them.
 std::span<const ReportSpec> ReportSpecs();
+
+// Resolves "all" and the names that Nsight Systems users know. Any other comes back as it is.
+std::vector<std::string> ReportsMeantBy(const std::string& name);
 
 }  // namespace prof

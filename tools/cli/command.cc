@@ -125,6 +125,7 @@ std::string Overview(const std::vector<Command>& commands) {
   return text +
          "\nExamples:\n"
          "  prof run -o train -- python train.py\n"
+         "  prof analyze train\n"
          "  prof stats train\n"
          "  prof stats --help\n";
 }

@@ -11,6 +11,7 @@ namespace prof {
 inline constexpr int kExitOk = 0;
 inline constexpr int kExitUnusableInput = 1;
 inline constexpr int kExitUsage = 2;
+inline constexpr int kExitGateTripped = 3;
 
 struct Flag {
   // Without dashes.
@@ -53,13 +54,17 @@ struct Command {
 // Parses `words`, which lack the program's name, and runs the command that they choose.
 int Dispatch(const std::vector<Command>& commands, std::vector<std::string> words);
 
+Command AnalyzeCommand();
 Command CollectCommand();
 Command CtlCommand();
+Command DiffCommand();
 Command DoctorCommand();
 Command DumpCommand();
+Command ExportCommand();
 Command InfoCommand();
 Command KernelsCommand();
 Command MetricsCommand();
+Command QueryCommand();
 Command RunCommand();
 Command StatsCommand();
 

@@ -45,9 +45,12 @@ int Fail(int status, std::string_view message) {
   return status;
 }
 
-int Fail(const absl::Status& unusable_input) {
-  return Fail(kExitUnusableInput, std::string(unusable_input.message()));
+int Fail(const absl::Status& status) {
+  return Fail(absl::IsAborted(status) ? kExitUsage : kExitUnusableInput,
+              std::string(status.message()));
 }
+
+absl::Status UsageError(const std::string& message) { return absl::AbortedError(message); }
 
 Flag FormatFlag() {
   return {
@@ -59,6 +62,7 @@ Style StyleOf(const Arguments& arguments) {
   const std::string format = arguments.Value("format").value_or("");
   if (format == "csv") style.format = Format::kCsv;
   if (format == "json") style.format = Format::kJson;
+  if (format == "markdown" || format == "md") style.format = Format::kMarkdown;
   style.terminal = isatty(STDOUT_FILENO) != 0;
 
   const char* columns = std::getenv("COLUMNS");
@@ -68,15 +72,6 @@ Style StyleOf(const Arguments& arguments) {
   if (width == 0 && ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0) width = size.ws_col;
   if (width != 0) style.width = std::max(width, kLeastWidth);
   return style;
-}
-
-Command ReaderCommand(std::string name, std::string summary) {
-  Command command;
-  command.name = std::move(name);
-  command.summary = std::move(summary);
-  command.operand_name = "IN";
-  command.operand_help = "a trace, folder, -o NAME or another profiler's export";
-  return command;
 }
 
 }  // namespace prof

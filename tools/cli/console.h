@@ -21,14 +21,14 @@ void Warn(std::string_view message);
 
 // Both say why, and return an exit status.
 int Fail(int status, std::string_view message);
-int Fail(const absl::Status& unusable_input);
+int Fail(const absl::Status& status);
+
+// For Fail(), which takes any other error for unusable input.
+absl::Status UsageError(const std::string& message);
 
 Flag FormatFlag();
 
 // From --format, and from $COLUMNS or the terminal.
 Style StyleOf(const Arguments& arguments);
-
-// A command whose operands are traces.
-Command ReaderCommand(std::string name, std::string summary);
 
 }  // namespace prof

@@ -18,11 +18,11 @@ int Doctor(const Arguments& arguments) {
     text +=
         Wrap(absl::StrFormat("%-9s%-11s%s", status, check, Printable(words)), style.width, kIndent);
   };
-  for (const Finding& finding : Diagnose()) {
+  for (const Checkup& checkup : Diagnose()) {
     table.rows.push_back(
-        {finding.check, finding.status, finding.detail, TextOrUnknown(finding.remedy)});
-    line(finding.status, finding.check, finding.detail);
-    if (!finding.remedy.empty()) line("", "  remedy", finding.remedy);
+        {checkup.check, checkup.status, checkup.detail, TextOrUnknown(checkup.remedy)});
+    line(checkup.status, checkup.check, checkup.detail);
+    if (!checkup.remedy.empty()) line("", "  remedy", checkup.remedy);
   }
   return Print(style.format == Format::kTable ? text : Render({&table, 1}, style));
 }

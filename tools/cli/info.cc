@@ -6,7 +6,7 @@ namespace prof {
 namespace {
 
 int Info(const Arguments& arguments) {
-  const absl::StatusOr<Recording> recording = LoadAndWarn(arguments.operands, [](const Batch&) {});
+  const absl::StatusOr<Recording> recording = LoadAndWarn(arguments, [](const Batch&) {});
   if (!recording.ok()) return Fail(recording.status());
   return Print(Overview(*recording, StyleOf(arguments)));
 }
@@ -14,8 +14,8 @@ int Info(const Arguments& arguments) {
 }  // namespace
 
 Command InfoCommand() {
-  Command command = ReaderCommand("info", "Say what was recorded, and whether it is whole");
-  command.flags = {FormatFlag()};
+  Command command =
+      ReaderCommand("info", "Say what was recorded, and whether it is whole", {FormatFlag()});
   command.examples =
       "  prof info train\n"
       "  prof info train.4242.prof.zst --format json\n";

@@ -4,13 +4,22 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "tools/analysis/narrowing.h"
+#include "tools/cli/command.h"
 #include "tools/trace/batch.h"
 #include "tools/trace/recording.h"
 
 namespace prof {
 
-// Load(), with the checks and the warnings that every command opens with.
-absl::StatusOr<Recording> LoadAndWarn(const std::vector<std::string>& inputs,
-                                      const BatchConsumer& consume);
+// A command whose operands are traces. It gets the flags that narrow them, after its own.
+Command ReaderCommand(std::string name, std::string summary, std::vector<Flag> flags);
+
+Flag ExactNamesFlag();
+
+// Reads the operands as far as the flags' scope takes them in, and shows progress on a terminal.
+absl::StatusOr<Recording> LoadQuietly(const Arguments& arguments, const BatchConsumer& consume);
+
+// The same, with the warnings that every command opens with.
+absl::StatusOr<Recording> LoadAndWarn(const Arguments& arguments, const BatchConsumer& consume);
 
 }  // namespace prof

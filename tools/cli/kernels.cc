@@ -11,7 +11,7 @@ namespace prof {
 int PrintKernels(const Arguments& arguments) {
   ProfileCollector collector;
   const absl::StatusOr<Recording> recording =
-      LoadAndWarn(arguments.operands, [&](const Batch& batch) { collector.Add(batch); });
+      LoadAndWarn(arguments, [&](const Batch& batch) { collector.Add(batch); });
   if (!recording.ok()) return Fail(recording.status());
   for (const std::string& gap : CounterGaps(*recording)) Warn(gap);
   const Profiles profiles = collector.Finish(*recording);
@@ -32,10 +32,11 @@ int PrintKernels(const Arguments& arguments) {
 }
 
 Command KernelsCommand() {
-  Command command = ReaderCommand("kernels", "Judge each kernel: occupancy, counters and roofline");
-  command.flags = {FormatFlag(),
-                   {"details-all", "", "Print each metric of each profiled launch instead"},
-                   {"log-file", "FILE", "Write to a file"}};
+  Command command =
+      ReaderCommand("kernels", "Judge each kernel: occupancy, counters and roofline",
+                    {FormatFlag(),
+                     {"details-all", "", "Print each metric of each profiled launch instead"},
+                     {"log-file", "FILE", "Write to a file"}});
   command.examples =
       "  prof run --sol -o train -- python train.py && prof kernels train\n"
       "  prof kernels ncu-export.csv --format csv\n";

@@ -7,6 +7,7 @@
 #include "proto/spelling.h"
 #include "tools/analysis/integrity.h"
 #include "tools/analysis/report.h"
+#include "tools/analysis/timeline/timeline.h"
 #include "tools/cli/console.h"
 #include "tools/cli/inputs.h"
 #include "tools/table/text_table.h"
@@ -23,7 +24,13 @@ std::vector<std::string> ReportNames() {
 absl::StatusOr<std::vector<const ReportSpec*>> Choose(const std::vector<std::string>& wanted) {
   const std::vector<std::string> names = ReportNames();
   std::vector<const ReportSpec*> chosen;
-  for (const std::string& name : wanted.empty() ? names : wanted) {
+  std::vector<std::string> meant;
+  for (const std::string& name : wanted)
+    std::ranges::copy(ReportsMeantBy(name), std::back_inserter(meant));
+  for (const ReportSpec& spec : ReportSpecs()) {
+    if (wanted.empty() && spec.make != nullptr) meant.emplace_back(spec.name);
+  }
+  for (const std::string& name : meant) {
     const auto found = std::ranges::find(names, name);
     if (found == names.end()) {
       return absl::InvalidArgumentError(absl::StrCat("unknown report '", name, "'",
@@ -56,9 +63,14 @@ std::string FoldEmptyTables(std::vector<Table>& tables, const Recording& recordi
     return table.rows.empty();
   });
   if (names.empty()) return "";
+  std::string hints;
+  for (const ReportSpec& spec : ReportSpecs()) {
+    if (!spec.hint.empty() && std::ranges::count(names, spec.name) > 0)
+      hints.append(" ").append(spec.hint);
+  }
   return (tables.empty() ? "" : "\n") +
          Wrap(absl::StrCat(
-                  "Nothing recorded for: ", absl::StrJoin(names, ", "), ".",
+                  "Nothing recorded for: ", absl::StrJoin(names, ", "), ".", hints,
                   LacksGpuRecords(recording)
                       ? " GPU records are missing, so this does not mean that the GPU was idle."
                       : "",
@@ -72,19 +84,28 @@ int PrintStats(const Arguments& arguments) {
   const std::vector<std::string> wanted = arguments.List("report");
   const auto specs = Choose(wanted);
   if (!specs.ok()) return Fail(kExitUsage, std::string(specs.status().message()));
+  const ReportOptions options{arguments.IsOn("exact-names"), arguments.Value("nvtx")};
   std::vector<std::unique_ptr<Report>> reports;
-  for (const ReportSpec* spec : *specs) {
-    reports.push_back(spec->make({.exact_names = arguments.IsOn("exact-names")}));
-  }
-  const absl::StatusOr<Recording> recording =
-      LoadAndWarn(arguments.operands, [&](const Batch& batch) {
-        for (const auto& report : reports) report->Add(batch);
-      });
+  for (const ReportSpec* spec : *specs)
+    reports.push_back(spec->make == nullptr ? nullptr : spec->make(options));
+  const bool joins =
+      std::ranges::any_of(*specs, [](const ReportSpec* spec) { return spec->joined != nullptr; });
+  TraceLoader loader;
+  const absl::StatusOr<Recording> recording = LoadAndWarn(arguments, [&](const Batch& batch) {
+    if (joins) loader.Add(batch);
+    for (const auto& report : reports) {
+      if (report != nullptr) report->Add(batch);
+    }
+  });
   if (!recording.ok()) return Fail(recording.status());
+  const Trace trace = loader.Finish(*recording, options.exact_names);
+  const Timeline timeline(trace);
 
   std::vector<Table> tables;
   for (size_t i = 0; i < reports.size(); ++i) {
-    Table& table = tables.emplace_back(reports[i]->Finish(*recording));
+    Table& table =
+        tables.emplace_back(reports[i] == nullptr ? (*specs)[i]->joined(timeline, options)
+                                                  : reports[i]->Finish(*recording));
     table.name = (*specs)[i]->name;
     table.title = absl::StrCat(std::string((*specs)[i]->title), " [", table.name, "]",
                                IsSimulated(*recording) ? ", on the Simulated GPU" : "");
@@ -104,13 +125,16 @@ int PrintStats(const Arguments& arguments) {
 }
 
 Command StatsCommand() {
-  Command command = ReaderCommand("stats", "Print where the time went");
-  command.flags = {
-      {"report", "R,...", "Any of " + absl::StrJoin(ReportNames(), ", ") + " (default all)", 'r'},
-      FormatFlag(),
-      {"exact-names", "", "Keep apart ranges whose names differ only in a counter"}};
+  Command command = ReaderCommand(
+      "stats", "Print where the time went",
+      {{"report", "R,...",
+        "Any of " + absl::StrJoin(ReportNames(), ", ") + ", or all (default: those up to nvtx)",
+        'r'},
+       FormatFlag(),
+       ExactNamesFlag()});
   command.examples =
       "  prof stats train\n"
+      "  prof stats train --report gaps,steps --from 2s\n"
       "  prof stats traces/ --report kernels --format csv > kernels.csv\n";
   command.run = PrintStats;
   return command;

@@ -24,6 +24,7 @@ class Importer {
 };
 
 // The arguments must outlive the importer.
+std::unique_ptr<Importer> MakeKinetoImporter(Recording& recording, const BatchConsumer& consume);
 std::unique_ptr<Importer> MakeLibprofImporter(Recording& recording, const BatchConsumer& consume);
 std::unique_ptr<Importer> MakeNcuImporter(Recording& recording, const BatchConsumer& consume);
 std::unique_ptr<Importer> MakeNsysImporter(Recording& recording, const BatchConsumer& consume);

@@ -17,20 +17,32 @@ namespace {
 namespace fs = std::filesystem;
 
 // Those that look only at a file's first bytes come first.
-constexpr std::array kImporters = {MakeNsysImporter, MakeNcuImporter, MakeLibprofImporter};
+constexpr std::array kImporters = {MakeNsysImporter, MakeKinetoImporter, MakeNcuImporter,
+                                   MakeLibprofImporter};
 
 absl::Status AtPath(const std::string& path, const absl::Status& status) {
   return {status.code(), absl::StrCat(path, ": ", status.message())};
 }
 
-absl::Status Foreign(std::string_view bytes) {
+absl::Status Foreign(const std::string& path, std::string_view bytes) {
   if (bytes.empty()) return absl::InvalidArgumentError("the file is empty");
+  if (bytes.starts_with("NVIDIA Tegra Profiler Report") || path.ends_with(".nsys-rep") ||
+      path.ends_with(".qdrep")) {
+    return absl::InvalidArgumentError(
+        "an Nsight Systems report, whose format is closed; export it with `nsys export --type "
+        "sqlite FILE`, and give prof the .sqlite file");
+  }
+  if (bytes.starts_with(std::string_view("NVR\0", 4)) || path.ends_with(".ncu-rep")) {
+    return absl::InvalidArgumentError(
+        "an Nsight Compute report, whose format is closed; export it with `ncu --import FILE --csv "
+        "--page raw > kernels.csv`, and give prof the CSV");
+  }
   if (bytes.starts_with("\x28\xB5\x2F\xFD")) {
     return absl::InvalidArgumentError("a zstd file, but not a libprof trace");
   }
   return absl::InvalidArgumentError(
-      "not a libprof trace, an Nsight Systems SQLite export or an Nsight Compute CSV: its content "
-      "is not recognised");
+      "not a libprof trace, a PyTorch profiler trace, an Nsight Systems SQLite export or an Nsight "
+      "Compute CSV: its content is not recognised");
 }
 
 bool PausesTracing(const Batch& batch, const v1::Shape& shape) {
@@ -114,7 +126,7 @@ class Loader {
     const absl::StatusOr<MappedFile> mapped = MappedFile::Open(path);
     if (!mapped.ok()) return AtPath(path, mapped.status());
     Importer* importer = Recognize(path);
-    if (importer == nullptr) return AtPath(path, Foreign(mapped->bytes()));
+    if (importer == nullptr) return AtPath(path, Foreign(path, mapped->bytes()));
     std::error_code ignored;
     if (!read_.insert(fs::weakly_canonical(path, ignored)).second) return absl::OkStatus();
     InputFile file{path, "", mapped->bytes().size(), {}};

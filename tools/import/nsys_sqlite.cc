@@ -21,11 +21,12 @@ class NsysImporter : public Importer {
       return absl::InvalidArgumentError(
           "a SQLite database, but not an Nsight Systems export: it has no StringIds table");
     }
-    file.format = "Nsight Systems SQLite export";
     nsys::ExportFile tables(database, recording_, consume_);
+    file.format = tables.is_ours() ? "libprof SQLite export" : "Nsight Systems SQLite export";
     nsys::ReadGpuWork(tables);
     nsys::ReadHostWork(tables);
     nsys::ReadNvtx(tables);
+    nsys::ReadOwnTables(tables, file);
     tables.Flush();
     nsys::Describe(tables);
     return database.status();

@@ -17,7 +17,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-Finding Ok(std::string check, std::string detail) {
+Checkup Ok(std::string check, std::string detail) {
   return {std::move(check), "ok", std::move(detail), ""};
 }
 
@@ -36,7 +36,7 @@ std::optional<std::string> LineAfter(const fs::path& path, const std::string& pr
   return std::nullopt;
 }
 
-Finding Platform(const ProbeFacts& facts) {
+Checkup Platform(const ProbeFacts& facts) {
   const std::string sign = Fact(facts, "wsl2");
   if (sign.empty()) return Ok("platform", "Linux");
   return {"platform", "warning",
@@ -45,7 +45,7 @@ Finding Platform(const ProbeFacts& facts) {
           "Use --mode full to try GPU tracing; the reports say if records went missing."};
 }
 
-Finding Driver(const ProbeFacts& facts) {
+Checkup Driver(const ProbeFacts& facts) {
   if (facts.contains("driver_missing")) {
     return {"driver", "problem", Fact(facts, "driver_missing"),
             "Install NVIDIA's driver. In a container, pass the GPU in, as with `docker run --gpus "
@@ -68,7 +68,7 @@ Finding Driver(const ProbeFacts& facts) {
   return Ok("driver", what + "; " + Fact(facts, "device"));
 }
 
-Finding Cupti(const ProbeFacts& facts) {
+Checkup Cupti(const ProbeFacts& facts) {
   const std::string looked = "looked for " + Fact(facts, "cupti_tried");
   if (!facts.contains("cupti_path")) {
     return {"cupti", "problem", "not found; " + looked,
@@ -81,7 +81,7 @@ Finding Cupti(const ProbeFacts& facts) {
                                   version.empty() ? "" : ", API version " + version, "; ", looked));
 }
 
-Finding Tracing(const ProbeFacts& facts) {
+Checkup Tracing(const ProbeFacts& facts) {
   if (!facts.contains("done")) {
     return {
         "tracing", "problem", "the probe crashed or hung inside the driver or CUPTI",
@@ -103,7 +103,7 @@ Finding Tracing(const ProbeFacts& facts) {
           "profiling."};
 }
 
-Finding CounterPermission() {
+Checkup CounterPermission() {
   constexpr uint64_t kSysAdminOrPerfmon = uint64_t{1} << 21 | uint64_t{1} << 38;
   const std::optional<std::string> admin_only =
       LineAfter("/proc/driver/nvidia/params", "RmProfilingAdminOnly:");
@@ -124,12 +124,12 @@ Finding CounterPermission() {
           "reboot, or run with CAP_SYS_ADMIN."};
 }
 
-void AddConflicts(std::vector<Finding>& findings) {
-  const size_t before = findings.size();
+void AddConflicts(std::vector<Checkup>& checkups) {
+  const size_t before = checkups.size();
   for (const char* variable : {kCudaInjectionVariable, kNvtxInjectionVariable}) {
     const char* value = std::getenv(variable);
     if (value == nullptr || *value == '\0' || fs::path(value).filename() == "libprof.so") continue;
-    findings.push_back({"conflicts", "problem",
+    checkups.push_back({"conflicts", "problem",
                         absl::StrCat(variable, " names another tool, ", value),
                         absl::StrCat("unset ", variable)});
   }
@@ -137,31 +137,31 @@ void AddConflicts(std::vector<Finding>& findings) {
   for (const fs::directory_entry& process : fs::directory_iterator("/proc", ignored)) {
     const std::string name = LineAfter(process.path() / "comm", "").value_or("");
     if (name != "nv-hostengine" && name != "dcgm-exporter") continue;
-    findings.push_back(
+    checkups.push_back(
         {"conflicts", "warning",
          name + " is running, and may hold the GPU's counters; tracing is not affected",
          "To free them, run `dcgmi profile --pause`."});
     break;
   }
-  if (findings.size() == before) findings.push_back(Ok("conflicts", "no other profiler was found"));
+  if (checkups.size() == before) checkups.push_back(Ok("conflicts", "no other profiler was found"));
 }
 
 }  // namespace
 
-std::vector<Finding> Diagnose() {
-  std::vector<Finding> findings;
+std::vector<Checkup> Diagnose() {
+  std::vector<Checkup> checkups;
   const absl::StatusOr<std::string> library = FindInstalled("libprof.so");
   const absl::StatusOr<ProbeFacts> facts = library.ok() ? RunProbe() : library.status();
   if (facts.ok()) {
-    findings = {Ok("library", *library), Platform(*facts), Driver(*facts), Cupti(*facts),
+    checkups = {Ok("library", *library), Platform(*facts), Driver(*facts), Cupti(*facts),
                 Tracing(*facts)};
   } else {
-    findings = {{"library", "problem", std::string(facts.status().message()),
+    checkups = {{"library", "problem", std::string(facts.status().message()),
                  "Run `./dev build`. Traces can be read without it."}};
   }
-  findings.push_back(CounterPermission());
-  AddConflicts(findings);
-  return findings;
+  checkups.push_back(CounterPermission());
+  AddConflicts(checkups);
+  return checkups;
 }
 
 }  // namespace prof

@@ -5,7 +5,7 @@
 
 namespace prof {
 
-struct Finding {
+struct Checkup {
   std::string check;
   // "ok", "warning" or "problem".
   std::string status;
@@ -14,6 +14,6 @@ struct Finding {
 };
 
 // Looks at this machine and environment for anything that would hinder recording.
-std::vector<Finding> Diagnose();
+std::vector<Checkup> Diagnose();
 
 }  // namespace prof

@@ -19,11 +19,13 @@ std::string Decimal(double value) {
   return text;
 }
 
-std::string CsvCell(const Cell& cell, bool terminal) {
+std::string CsvCell(const Cell& cell, Unit unit, bool terminal) {
   if (const auto* text = std::get_if<std::string>(&cell)) return CsvField(*text, terminal);
   if (const auto* integer = std::get_if<int64_t>(&cell)) return std::to_string(*integer);
   const auto* real = std::get_if<double>(&cell);
-  return real != nullptr && std::isfinite(*real) ? Decimal(*real) : "";
+  if (real == nullptr || !std::isfinite(*real)) return "";
+  return unit == Unit::kPlain || unit == Unit::kWholeText ? absl::StrFormat("%.15g", *real)
+                                                          : Decimal(*real);
 }
 
 std::string Csv(const Table& table, bool labelled, bool terminal) {
@@ -40,15 +42,16 @@ std::string Csv(const Table& table, bool labelled, bool terminal) {
   add_line("report", fields);
   for (const Row& row : table.rows) {
     fields.clear();
-    for (const Cell& cell : row) fields.push_back(CsvCell(cell, terminal));
+    for (size_t i = 0; i < row.size(); ++i)
+      fields.push_back(CsvCell(row[i], table.columns[i].unit, terminal));
     add_line(table.name, fields);
   }
   return out;
 }
 
-Json JsonCell(const Cell& cell) {
+Json JsonCell(const Cell& cell, Unit unit) {
   if (const auto* text = std::get_if<std::string>(&cell)) return JsonText(*text);
-  const std::string number = CsvCell(cell, /*terminal=*/false);
+  const std::string number = CsvCell(cell, unit, /*terminal=*/false);
   return number.empty() ? Json() : Json::parse(number);
 }
 
@@ -56,7 +59,8 @@ Json JsonRows(const Table& table) {
   Json rows = Json::array();
   for (const Row& row : table.rows) {
     Json& object = rows.emplace_back(Json::object());
-    for (size_t i = 0; i < row.size(); ++i) object[table.columns[i].name] = JsonCell(row[i]);
+    for (size_t i = 0; i < row.size(); ++i)
+      object[ValidUtf8(table.columns[i].name)] = JsonCell(row[i], table.columns[i].unit);
   }
   return rows;
 }
@@ -70,8 +74,9 @@ std::string Render(std::span<const Table> tables, const Style& style) {
     return Serialize(object, 2) + "\n";
   }
   return absl::StrJoin(tables, "\n", [&](std::string* out, const Table& table) {
-    *out += style.format == Format::kCsv ? Csv(table, tables.size() > 1, style.terminal)
-                                         : TextTable(table, style.width);
+    *out += style.format == Format::kCsv        ? Csv(table, tables.size() > 1, style.terminal)
+            : style.format == Format::kMarkdown ? MarkdownTable(table)
+                                                : TextTable(table, style.width);
   });
 }
 

@@ -7,7 +7,7 @@
 
 namespace prof {
 
-enum class Format { kTable, kCsv, kJson };
+enum class Format { kTable, kCsv, kJson, kMarkdown };
 
 struct Style {
   Format format = Format::kTable;

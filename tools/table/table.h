@@ -8,8 +8,20 @@
 namespace prof {
 
 // What a column holds, which decides how people see it. CSV and JSON show plain values.
-// kWholeText is never shortened, and kPlain never rounded.
-enum class Unit { kText, kWholeText, kKernelName, kId, kCount, kPlain, kNs, kBytes, kPercent };
+// kWholeText is never shortened, and kPlain never rounded. kNs is a length of time, and kTime a
+// point in job time.
+enum class Unit {
+  kText,
+  kWholeText,
+  kKernelName,
+  kId,
+  kCount,
+  kPlain,
+  kNs,
+  kTime,
+  kBytes,
+  kPercent
+};
 
 struct Column {
   // In CSV and JSON.

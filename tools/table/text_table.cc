@@ -24,7 +24,7 @@ struct Laid {
   bool goes_left() const { return is_text() || column->unit == Unit::kWholeText; }
 
   size_t Width() const {
-    size_t width = column->heading.size();
+    size_t width = DisplayWidth(Printable(column->heading));
     for (const std::string& cell : cells) width = std::max(width, DisplayWidth(cell));
     return width;
   }
@@ -41,6 +41,7 @@ std::string Show(const Cell& cell, Unit unit) {
   const auto* integer = std::get_if<int64_t>(&cell);
   const double value = integer != nullptr ? static_cast<double>(*integer) : std::get<double>(cell);
   if (unit == Unit::kNs) return FormatDuration(value);
+  if (unit == Unit::kTime) return FormatTime(value);
   if (unit == Unit::kBytes) return FormatBytes(value);
   if (unit == Unit::kPercent) return absl::StrFormat("%.1f%%", value);
   if (integer == nullptr)
@@ -87,10 +88,26 @@ void Fit(std::vector<Laid>& columns, size_t width) {
   }
 }
 
+std::string MarkdownText(const std::string& text) {
+  std::string out;
+  for (const char c : text) {
+    if (c == '<' || c == '>' || c == '&' || c == '|' || c == '@') {
+      out += "&#" + std::to_string(c) + ";";
+      continue;
+    }
+    if (std::string_view("\\`*_[]~$!#").find(c) != std::string_view::npos) {
+      // Inside a word, an underscore is only itself.
+      if (c != '_' || out.empty() || !absl::ascii_isalnum(out.back())) out += '\\';
+    }
+    out += c;
+  }
+  return out;
+}
+
 }  // namespace
 
 std::string TextTable(const Table& table, size_t width) {
-  const std::string title = Wrap(Printable(table.title), width);
+  const std::string title = table.title.empty() ? "" : Wrap(Printable(table.title), width);
 
   std::vector<Laid> columns = ShownColumns(table);
   Fit(columns, width);
@@ -103,7 +120,7 @@ std::string TextTable(const Table& table, size_t width) {
       line += laid.goes_left() ? cell + padding : padding + cell;
       line.append(kGap, ' ');
     };
-    put(lines[0], laid.column->heading);
+    put(lines[0], Printable(laid.column->heading));
     put(lines[1], std::string(column_width, '-'));
     for (size_t row = 0; row < laid.cells.size(); ++row) put(lines[row + 2], laid.cells[row]);
   }
@@ -112,6 +129,21 @@ std::string TextTable(const Table& table, size_t width) {
     absl::StripTrailingAsciiWhitespace(&line);
     out.append(line).append("\n");
   }
+  return out;
+}
+
+std::string MarkdownTable(const Table& table) {
+  constexpr size_t kTextWidth = 72;
+  std::vector<std::string> lines(table.rows.size() + 2, "|");
+  for (Laid& laid : ShownColumns(table)) {
+    if (laid.is_text()) laid.Shorten(kTextWidth);
+    lines[0] += " " + laid.column->heading + " |";
+    lines[1] += laid.goes_left() ? "---|" : "---:|";
+    for (size_t row = 0; row < laid.cells.size(); ++row)
+      lines[row + 2] += " " + MarkdownText(laid.cells[row]) + " |";
+  }
+  std::string out = "**" + table.title + "**\n\n";
+  for (const std::string& line : lines) out += line + "\n";
   return out;
 }
 

@@ -10,6 +10,9 @@ namespace prof {
 // ones until the first text column has fair room, and shortens that column to fit.
 std::string TextTable(const Table& table, size_t width);
 
+// The same cells, with whatever Markdown or HTML would act on escaped.
+std::string MarkdownTable(const Table& table);
+
 // Breaks Printable() text into lines at spaces. Lines after the first are indented.
 std::string Wrap(const std::string& text, size_t width, size_t indent = 0);
 

@@ -25,6 +25,8 @@ std::string FormatDuration(double ns) {
   return Scaled(ns, 1000, kUnits);
 }
 
+std::string FormatTime(double ns) { return absl::StrFormat("%.6fs", ns / 1e9); }
+
 std::string FormatBytes(double bytes) {
   constexpr std::array kUnits = {"B", "KiB", "MiB", "GiB", "TiB", "PiB"};
   return Scaled(bytes, 1024, kUnits);

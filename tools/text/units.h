@@ -10,6 +10,9 @@ namespace prof {
 // "950 ns", "12.3 us", "1.50 s".
 std::string FormatDuration(double ns);
 
+// A point in time, as --from takes it: "1.234567s".
+std::string FormatTime(double ns);
+
 // "512 B", "1.50 MiB".
 std::string FormatBytes(double bytes);
 

@@ -42,17 +42,10 @@ int64_t TotalNs(const Intervals& intervals) {
   return total_ns;
 }
 
-Intervals Unrecorded(const Process& process, Interval span) {
-  std::vector<Interval> parts;
-  std::optional<int64_t> closed_ns;
-  for (const auto& [key, interval] : process.intervals) {
-    const int64_t end_ns = interval.has_end_ns() ? interval.end_ns() : INT64_MAX;
-    if (interval.kind() == v1::INTERVAL_KIND_PAUSE) parts.push_back({interval.start_ns(), end_ns});
-    if (interval.kind() != v1::INTERVAL_KIND_WINDOW) continue;
-    if (closed_ns) parts.push_back({*closed_ns, interval.start_ns()});
-    closed_ns = end_ns;
-  }
-  return Intersect(Union(std::move(parts)), {span});
+std::span<const Interval> Touching(const Intervals& intervals, Interval window) {
+  const auto first = std::ranges::upper_bound(intervals, window.start_ns, {}, &Interval::end_ns);
+  return {first,
+          std::ranges::lower_bound(first, intervals.end(), window.end_ns, {}, &Interval::start_ns)};
 }
 
 }  // namespace prof

@@ -2,14 +2,14 @@
 
 #include <compare>
 #include <cstdint>
+#include <span>
 #include <vector>
-
-#include "tools/trace/recording.h"
 
 namespace prof {
 
 struct Interval {
   int64_t duration_ns() const { return end_ns - start_ns; }
+  // NOLINTNEXTLINE(modernize-use-nullptr): clang-tidy 14 takes the comparison's 0 for a pointer.
   auto operator<=>(const Interval&) const = default;
 
   int64_t start_ns = 0;
@@ -24,7 +24,7 @@ Intervals Intersect(const Intervals& a, const Intervals& b);
 Intervals Subtract(const Intervals& a, const Intervals& b);
 int64_t TotalNs(const Intervals& intervals);
 
-// The parts of `span` in a pause, or between the end of one window and the next.
-Intervals Unrecorded(const Process& process, Interval span);
+// Those that share any time with `window`, uncut.
+std::span<const Interval> Touching(const Intervals& intervals, Interval window);
 
 }  // namespace prof

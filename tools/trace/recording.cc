@@ -12,4 +12,36 @@ bool IsInput(const std::string& path, const Recording& recording) {
   });
 }
 
+Intervals Unrecorded(const Process& process, uint32_t device, Interval span) {
+  std::vector<Interval> parts;
+  if (const auto away = process.narrowed_away.find(device); away != process.narrowed_away.end())
+    parts = away->second;
+  std::optional<int64_t> closed_ns;
+  for (const auto& [key, interval] : process.intervals) {
+    const int64_t end_ns = interval.has_end_ns() ? interval.end_ns() : INT64_MAX;
+    if (interval.kind() == v1::INTERVAL_KIND_PAUSE) parts.push_back({interval.start_ns(), end_ns});
+    if (interval.kind() != v1::INTERVAL_KIND_WINDOW) continue;
+    if (closed_ns) parts.push_back({*closed_ns, interval.start_ns()});
+    closed_ns = end_ns;
+  }
+  return Intersect(Union(std::move(parts)), {span});
+}
+
+std::optional<uint64_t> DroppedRecords(const Process& process) {
+  if (!process.counts_drops) return std::nullopt;
+  uint64_t total = 0;
+  for (const auto& [key, count] : process.losses) {
+    if (key.second != v1::LOSS_CAUSE_UNTIMED && key.second != v1::LOSS_CAUSE_TEXT_CUT)
+      total += count;
+  }
+  return total;
+}
+
+uint64_t UntimedRecords(const Process& process) {
+  uint64_t total = 0;
+  for (const auto& [key, count] : process.losses)
+    total += key.second == v1::LOSS_CAUSE_UNTIMED ? count : 0;
+  return total;
+}
+
 }  // namespace prof

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "proto/trace.pb.h"
+#include "tools/trace/intervals.h"
 
 namespace prof {
 
@@ -45,10 +46,16 @@ struct Process {
   uint64_t earlier_events = 0;
   // Launches that must have run, and yet have no GPU record.
   uint64_t launches_without_records = 0;
+  // That count came with the file.
+  bool audited = false;
 
   // By kind and start.
   std::map<std::pair<v1::IntervalKind, int64_t>, v1::Interval> intervals;
   std::optional<v1::ClockPair> clock_pair;
+  // By device: GPU work that a command's scope left out, which is not idle time.
+  std::map<uint32_t, Intervals> narrowed_away;
+  // Its times count from the start of its session.
+  bool starts_at_zero = false;
   std::map<uint32_t, v1::Device> devices;
   std::map<uint32_t, v1::Context> contexts;
   std::map<uint32_t, std::string> thread_names;
@@ -69,5 +76,14 @@ struct Recording {
 };
 
 bool IsInput(const std::string& path, const Recording& recording);
+
+// The parts of `span` in a pause, between one window and the next, or narrowed away.
+Intervals Unrecorded(const Process& process, uint32_t device, Interval span);
+
+// Records that were made and are not in the trace. Unknown if the format does not count them.
+std::optional<uint64_t> DroppedRecords(const Process& process);
+
+// Records that came without usable times.
+uint64_t UntimedRecords(const Process& process);
 
 }  // namespace prof

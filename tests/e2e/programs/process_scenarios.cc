@@ -127,7 +127,7 @@ SCENARIO(ExitsWhileThreadsLaunch) {
 // Its argument is libprof.so.
 SCENARIO(LoadsAndUnloadsUs) {
   void* library = dlopen(arguments[0].c_str(), RTLD_NOW);
-  EXPECT(library != nullptr);
+  if (library == nullptr) std::abort();
   EXPECT(reinterpret_cast<decltype(&prof_start)>(dlsym(library, "prof_start"))() == PROF_OK);
   EXPECT(dlclose(library) == 0);
   SleepMs(600);

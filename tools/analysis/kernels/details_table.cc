@@ -13,12 +13,12 @@
 namespace prof {
 namespace {
 
-using Counter = ProfiledLaunch::Counter;
+using Counter = MeasuredLaunch::Counter;
 
 constexpr const char* kRawSection = "Command line profiler metrics";
 
 // The metrics that follow from the launch alone.
-std::vector<Counter> Computed(const ProfiledLaunch& launch) {
+std::vector<Counter> Computed(const MeasuredLaunch& launch) {
   const v1::Shape& shape = launch.shape;
   std::vector<Counter> counters;
   const auto add = [&](metric::Name name, const char* unit, bool known, double value) {
@@ -59,7 +59,7 @@ std::vector<Counter> Computed(const ProfiledLaunch& launch) {
 
 class LaunchRows {
  public:
-  LaunchRows(const ProfiledLaunch& launch, Row start, Table& table)
+  LaunchRows(const MeasuredLaunch& launch, Row start, Table& table)
       : launch_(launch), computed_(Computed(launch)), start_(std::move(start)), table_(table) {}
 
   void AddAskedFor(const v1::Profiling& profiling) {
@@ -126,13 +126,13 @@ class LaunchRows {
                                                : Cell());
   }
 
-  const ProfiledLaunch& launch_;
+  const MeasuredLaunch& launch_;
   const std::vector<Counter> computed_;
   const Row start_;
   Table& table_;
 };
 
-Row StartOfRow(int64_t id, const ProfiledLaunch& launch, const v1::Process& process) {
+Row StartOfRow(int64_t id, const MeasuredLaunch& launch, const v1::Process& process) {
   const v1::Shape& shape = launch.shape;
   const auto number = [](bool known, int64_t value) { return known ? Cell(value) : Cell(); };
   const auto triple = [](uint32_t x, uint32_t y, uint32_t z) {
@@ -190,7 +190,7 @@ Table DetailsTable(const Profiles& profiles, const Recording& recording) {
                    {"Metric Unit", "Unit"},
                    {"Metric Value", "Value", Unit::kPlain}};
   int64_t id = 0;
-  for (const ProfiledLaunch& launch : profiles.launches) {
+  for (const MeasuredLaunch& launch : profiles.launches) {
     const Process& process = recording.processes[launch.process];
     LaunchRows rows(launch, StartOfRow(id++, launch, process.identity), table);
     process.profiling ? rows.AddAskedFor(*process.profiling) : rows.AddAll();

@@ -17,13 +17,13 @@ v1::Device DeviceOf(const Process& process, uint32_t id) {
   return found == process.devices.end() ? v1::Device() : found->second;
 }
 
+}  // namespace
+
 double CostNs(const KernelProfile& kernel) {
   if (kernel.traced.total_ns() != 0) return static_cast<double>(kernel.traced.total_ns());
   return First(kernel.metrics, {metric::kDuration}).value_or(0) *
          static_cast<double>(kernel.profiled_launches);
 }
-
-}  // namespace
 
 void ProfileCollector::Add(const Batch& batch) {
   if (batch.kind == v1::EVENT_KIND_COUNTER) AddCounters(batch);
@@ -84,7 +84,7 @@ Profiles ProfileCollector::Finish(const Recording& recording) {
     const size_t index = index_of_group[launch.key];
     KernelProfile& kernel = profiles.kernels[index];
     ++kernel.profiled_launches;
-    for (const ProfiledLaunch::Counter& counter : launch.counters) {
+    for (const MeasuredLaunch::Counter& counter : launch.counters) {
       if (!std::isfinite(counter.value)) continue;
       double& mean = kernel.metrics[counter.name];
       mean += (counter.value - mean) / ++samples[{index, counter.name}];

@@ -24,7 +24,10 @@ struct KernelProfile {
   Metrics metrics;
 };
 
-struct ProfiledLaunch {
+// The time of its traced launches, or else of its profiled ones.
+double CostNs(const KernelProfile& kernel);
+
+struct MeasuredLaunch {
   struct Counter {
     std::string name;
     std::string unit;
@@ -44,7 +47,7 @@ struct Profiles {
   // The costliest first.
   std::vector<KernelProfile> kernels;
   // By process, in the order launched.
-  std::vector<ProfiledLaunch> launches;
+  std::vector<MeasuredLaunch> launches;
 };
 
 // Folds batches into Profiles.
@@ -63,7 +66,7 @@ class ProfileCollector {
   struct Launch {
     const Key* key = nullptr;
     v1::Shape shape;
-    std::vector<ProfiledLaunch::Counter> counters;
+    std::vector<MeasuredLaunch::Counter> counters;
   };
 
   void AddCounters(const Batch& batch);

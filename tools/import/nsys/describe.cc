@@ -40,7 +40,7 @@ void ForRowsOfProcess(ExportFile& file, const char* table, const char* pid_colum
                       const std::function<void(const DatabaseRow&, Process&)>& visit) {
   file.database().ForEachRow(table, [&](const DatabaseRow& row) {
     file.ForEachProcess([&](int64_t key, Process& process) {
-      const bool matches = pid_column == nullptr
+      const bool matches = pid_column == nullptr || row.Integer("globalPid")
                                ? ProcessKeyOf(GlobalIdOf(row)) == key
                                : row.Integer(pid_column) == process.identity.pid();
       if (matches) visit(row, process);

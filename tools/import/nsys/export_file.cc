@@ -20,7 +20,10 @@ int64_t GlobalIdOf(const DatabaseRow& row) {
 }
 
 ExportFile::ExportFile(Database& database, Recording& recording, const BatchConsumer& consume)
-    : database_(database), recording_(recording), consume_(consume) {
+    : database_(database),
+      recording_(recording),
+      consume_(consume),
+      is_ours_(database.HasTable("PROF_PROCESSES")) {
   database.ForEachRow("StringIds", [&](const DatabaseRow& row) {
     if (const auto id = row.Integer("id")) strings_[*id] = row.Text("value").value_or("");
   });
@@ -40,6 +43,7 @@ size_t ExportFile::ProcessIndexOf(const DatabaseRow& row) {
     if (key != 0) process.identity.set_pid(key & 0xFFFFFF);
     process.setup.set_mode(v1::MODE_FULL);
     process.counts_drops = false;
+    process.starts_at_zero = true;
   }
   return entry->second;
 }
@@ -58,15 +62,28 @@ void ExportFile::AddEvent(const DatabaseRow& row, v1::EventKind kind, const Fill
   const std::optional<int64_t> start = row.Integer("start");
   const std::optional<int64_t> end = HasDuration(kind) ? row.Integer("end") : start;
   if (!start || !end || !IsPlausible(*start, *end) ||
-      (HasDuration(kind) && *start == 0 && *end == 0)) {
+      (!is_ours_ && HasDuration(kind) && *start == 0 && *end == 0)) {
     ++recording_.processes[process].losses[{kind, v1::LOSS_CAUSE_UNTIMED}];
     return;
   }
-  BatchBuilder& builder = builders_.try_emplace({process, kind}, process, kind).first->second;
-  v1::Shape shape;
   EventRow event;
   event.start_ns = *start;
   if (HasDuration(kind)) event.duration_ns = *end - *start;
+  Add(row, kind, event, fill);
+}
+
+void ExportFile::AddUntimed(const DatabaseRow& row, v1::EventKind kind, const Fill& fill) {
+  // A batch's events are all timed, or none is.
+  const auto key = std::pair(ProcessIndexOf(row), kind);
+  if (timed_.erase(key) != 0) builders_.at(key).Flush(consume_);
+  Add(row, kind, {}, fill);
+}
+
+void ExportFile::Add(const DatabaseRow& row, v1::EventKind kind, EventRow event, const Fill& fill) {
+  const size_t process = ProcessIndexOf(row);
+  BatchBuilder& builder = builders_.try_emplace({process, kind}, process, kind).first->second;
+  if (event.start_ns && timed_.emplace(process, kind).second) builder.Flush(consume_);
+  v1::Shape shape;
   event.correlation_id = row.Integer("correlationId").value_or(0);
   fill(builder, shape, event);
   if (!shape.has_name_ref() && (kind == v1::EVENT_KIND_KERNEL || kind == v1::EVENT_KIND_API)) {

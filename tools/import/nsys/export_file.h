@@ -4,6 +4,7 @@
 #include <functional>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <utility>
 
@@ -31,6 +32,8 @@ class ExportFile {
   ExportFile(Database& database, Recording& recording, const BatchConsumer& consume);
 
   Database& database() { return database_; }
+  // Whether `prof export` wrote it.
+  bool is_ours() const { return is_ours_; }
 
   // The entry of StringIds that `column` refers to.
   std::optional<std::string> String(const DatabaseRow& row, const char* column) const;
@@ -44,17 +47,25 @@ class ExportFile {
   // Adds the row as an event, or counts it as untimed.
   void AddEvent(const DatabaseRow& row, v1::EventKind kind, const Fill& fill);
 
+  // For the kinds that have no times.
+  void AddUntimed(const DatabaseRow& row, v1::EventKind kind, const Fill& fill);
+
   void Flush();
 
  private:
   size_t ProcessIndexOf(const DatabaseRow& row);
+  void Add(const DatabaseRow& row, v1::EventKind kind, EventRow event, const Fill& fill);
 
   Database& database_;
   Recording& recording_;
   const BatchConsumer& consume_;
+  // Then time 0 is the first event's, and not a mark for "untimed".
+  const bool is_ours_;
   absl::flat_hash_map<int64_t, std::string> strings_;
   std::map<int64_t, size_t> processes_;
   std::map<std::pair<size_t, v1::EventKind>, BatchBuilder> builders_;
+  // Those whose events have times.
+  std::set<std::pair<size_t, v1::EventKind>> timed_;
 };
 
 // Copies a column to a field, unless it is NULL or the export's "not applicable".
@@ -69,6 +80,11 @@ void CopyColumn(const DatabaseRow& row, const char* column, Message& message,
 void ReadGpuWork(ExportFile& file);
 void ReadHostWork(ExportFile& file);
 void ReadNvtx(ExportFile& file);
+void ReadOwnTables(ExportFile& file, InputFile& input);
 void Describe(ExportFile& file);
+
+// The place, size and launch shape of a row of GPU work.
+void DescribeGpuWork(const ExportFile& file, const DatabaseRow& row, v1::EventKind kind,
+                     BatchBuilder& builder, v1::Shape& shape, EventRow& event);
 
 }  // namespace prof::nsys

@@ -75,8 +75,10 @@ void Copy(const DatabaseRow& row, Shape& shape, EventRow& event) {
   }
 }
 
-void Details(const ExportFile& file, const DatabaseRow& row, v1::EventKind kind,
-             BatchBuilder& builder, Shape& shape, EventRow& event) {
+}  // namespace
+
+void DescribeGpuWork(const ExportFile& file, const DatabaseRow& row, v1::EventKind kind,
+                     BatchBuilder& builder, Shape& shape, EventRow& event) {
   Place(row, shape, event);
   if (kind == v1::EVENT_KIND_KERNEL) {
     Kernel(file, row, builder, shape);
@@ -86,15 +88,14 @@ void Details(const ExportFile& file, const DatabaseRow& row, v1::EventKind kind,
     CopyMemoryKind(row, "memKind", shape, &Shape::set_memory);
     if (const auto value = row.Integer("value")) shape.set_fill_value(*value);
     event.address = row.Integer("address").value_or(0);
+    if (const auto thread = row.Integer("globalTid")) shape.set_thread(ThreadOf(*thread));
   }
 }
-
-}  // namespace
 
 void ReadGpuWork(ExportFile& file) {
   const auto add = [&](const DatabaseRow& row, v1::EventKind kind) {
     file.AddEvent(row, kind, [&](BatchBuilder& builder, Shape& shape, EventRow& event) {
-      Details(file, row, kind, builder, shape, event);
+      DescribeGpuWork(file, row, kind, builder, shape, event);
     });
   };
   const auto read = [&](const std::string& table, v1::EventKind kind) {

@@ -1,9 +1,8 @@
 // API calls, synchronisation and overhead.
-#include <array>
-
 #include "absl/container/flat_hash_set.h"
 #include "absl/strings/ascii.h"
 #include "tools/import/nsys/export_file.h"
+#include "tools/trace/overhead_types.h"
 
 namespace prof::nsys {
 namespace {
@@ -98,15 +97,9 @@ void ReadCalls(ExportFile& file, SyncKinds& sync_kinds) {
 }
 
 v1::OverheadKind OverheadKindOf(const DatabaseRow& row, v1::OverheadKind otherwise) {
-  constexpr int64_t kFirstType = 2;
-  constexpr std::array kKinds = {
-      v1::OVERHEAD_KIND_DRIVER_COMPILER,       v1::OVERHEAD_KIND_CUPTI_BUFFER_FLUSH,
-      v1::OVERHEAD_KIND_CUPTI_INSTRUMENTATION, v1::OVERHEAD_KIND_CUPTI_RESOURCE,
-      v1::OVERHEAD_KIND_MODULE_LOADING,        v1::OVERHEAD_KIND_LAZY_FUNCTION_LOADING,
-      v1::OVERHEAD_KIND_COMMAND_BUFFER_FULL};
   const uint64_t index =
-      static_cast<uint64_t>(row.Integer("overheadType").value_or(0)) - kFirstType;
-  return index < kKinds.size() ? kKinds[index] : otherwise;
+      static_cast<uint64_t>(row.Integer("overheadType").value_or(0)) - kFirstOverheadType;
+  return index < kKindsByOverheadType.size() ? kKindsByOverheadType[index] : otherwise;
 }
 
 void ReadOverhead(ExportFile& file, const char* table, v1::OverheadKind otherwise) {
@@ -131,6 +124,9 @@ void ReadHostWork(ExportFile& file) {
     file.AddEvent(row, v1::EVENT_KIND_SYNC,
                   [&](BatchBuilder& /*builder*/, v1::Shape& shape, EventRow& event) {
                     Sync(row, sync_kinds, shape, event);
+                    const int64_t type = row.Integer("syncType").value_or(0);
+                    if (file.is_ours() && type >= 0 && type <= v1::SyncKind_MAX)
+                      shape.set_sync_kind(static_cast<v1::SyncKind>(type));
                   });
   });
   ReadOverhead(file, "CUPTI_ACTIVITY_KIND_OVERHEAD", v1::OVERHEAD_KIND_UNKNOWN);

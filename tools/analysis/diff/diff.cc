@@ -1,0 +1,235 @@
+#include "tools/analysis/diff/diff.h"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <numeric>
+#include <set>
+
+#include "absl/strings/str_join.h"
+#include "absl/strings/str_replace.h"
+#include "proto/symbols.h"
+#include "tools/analysis/durations.h"
+#include "tools/trace/range_names.h"
+
+namespace prof {
+namespace {
+
+constexpr double kLeastGatedPercent = 1;
+// A wider margin could hide a change that matters.
+constexpr double kWidestSameMarginPercent = 10;
+
+using Series = std::vector<double>;
+
+struct Estimate {
+  double mean = 0;
+  // Of the mean.
+  double variance = 0;
+  double freedom = 0;
+};
+
+// A trimmed mean, with Yuen's variance: one preempted call neither makes nor hides a change.
+Estimate TrimmedMean(Series values) {
+  std::ranges::sort(values);
+  const size_t cut = values.size() < 5 ? 0 : std::max<size_t>(1, values.size() / 10);
+  const std::span<const double> kept = std::span(values).subspan(cut, values.size() - 2 * cut);
+  const auto count = static_cast<double>(kept.size());
+  Estimate estimate{std::accumulate(kept.begin(), kept.end(), 0.0) / count, 0, count - 1};
+  if (kept.size() < 2) return estimate;
+  const double lowest = kept.front();
+  const double highest = kept.back();
+  for (double& value : values) value = std::clamp(value, lowest, highest);
+  const double centre =
+      std::accumulate(values.begin(), values.end(), 0.0) / static_cast<double>(values.size());
+  for (const double value : values)
+    estimate.variance += (value - centre) * (value - centre) / (count * (count - 1));
+  return estimate;
+}
+
+// Student's t for 99%, two-sided. The formula is within 1% from five degrees of freedom on.
+double CriticalValue(double freedom) {
+  constexpr std::array kFew = {63.66, 9.92, 5.84, 4.60};
+  return freedom < 5 ? kFew[static_cast<size_t>(std::max(1.0, freedom)) - 1]
+                     : 2.576 + 5 / (freedom - 1.6);
+}
+
+std::optional<double> MarginNs(const Series& before, const Series& after) {
+  const Estimate a = TrimmedMean(before);
+  const Estimate b = TrimmedMean(after);
+  if (a.freedom < 1 || b.freedom < 1) return std::nullopt;
+  const double variance = a.variance + b.variance;
+  if (variance == 0) return 0;
+  const double freedom =
+      variance * variance /
+      (a.variance * a.variance / a.freedom + b.variance * b.variance / b.freedom);
+  const double margin_ns = CriticalValue(freedom) * std::sqrt(variance);
+  if (before.size() != after.size()) return margin_ns;
+  // The same program: the nth calls do the same work, however much the calls differ.
+  Series differences(before.size());
+  std::ranges::transform(after, before, differences.begin(), std::minus());
+  const Estimate paired = TrimmedMean(differences);
+  const double doubt_ns = std::abs(paired.mean - (b.mean - a.mean));
+  return std::min(margin_ns, CriticalValue(paired.freedom) * std::sqrt(paired.variance) + doubt_ns);
+}
+
+std::string VerdictOf(const Change& change, double least_percent) {
+  if (change.before.count == 0) return "new";
+  if (change.after.count == 0) return "gone";
+  if (change.before.call_ns == 0) return change.after.call_ns == 0 ? "same" : "inconclusive";
+  const double size = std::abs(change.percent());
+  if (size > least_percent) {
+    if (!change.margin_percent || size <= *change.margin_percent) return "inconclusive";
+    return change.percent() > 0 ? "slower" : "faster";
+  }
+  // Trimming hides a change in the few longest calls.
+  const double mean_ratio = change.after.total_ns * static_cast<double>(change.before.count) /
+                            (change.before.total_ns * static_cast<double>(change.after.count));
+  const bool wide = std::max(change.margin_percent.value_or(0), 100 * std::abs(mean_ratio - 1)) >
+                    kWidestSameMarginPercent;
+  return wide ? "inconclusive" : "same";
+}
+
+// Tools print one name in different ways, as "float*" and "float *".
+std::string Comparable(const std::string& kernel) {
+  return absl::StrReplaceAll(kernel, {{" ", ""}});
+}
+
+struct Pair {
+  std::string name;
+  std::array<std::vector<Samples::Sample>, 2> sides;
+};
+
+std::map<SampleKey, Pair> Match(const std::array<const Samples*, 2>& sides, bool exact_names) {
+  std::set<std::string> distinct;
+  for (const Samples* side : sides) {
+    for (const auto& [key, samples] : side->by_key) {
+      if (std::get<0>(key)) distinct.insert(std::get<1>(key));
+    }
+  }
+  const std::vector<std::string> names(distinct.begin(), distinct.end());
+  const std::vector<std::string> groups = exact_names ? names : GroupRangeNames(names);
+  std::map<SampleKey, Pair> pairs;
+  for (size_t side = 0; side < 2; ++side) {
+    for (const auto& [key, samples] : sides[side]->by_key) {
+      const auto& [is_range, text, shape] = key;
+      const std::string name =
+          is_range ? groups[std::ranges::lower_bound(names, text) - names.begin()] : Demangle(text);
+      Pair& pair = pairs[{is_range, is_range ? name : Comparable(name), shape}];
+      pair.name = name;
+      pair.sides[side].insert(pair.sides[side].end(), samples.begin(), samples.end());
+    }
+  }
+  return pairs;
+}
+
+// Of kernels, and of the run.
+std::array<double, 2> WholesNs(const Samples& side) {
+  std::array<double, 2> wholes_ns{};
+  for (const auto& [key, samples] : side.by_key) {
+    for (const Samples::Sample& sample : samples)
+      wholes_ns[0] += std::get<0>(key) ? 0 : static_cast<double>(sample.duration_ns);
+  }
+  for (const Process& process : side.recording.processes) {
+    if (process.extent_ns)
+      wholes_ns[1] += static_cast<double>(process.extent_ns->second - process.extent_ns->first);
+  }
+  return wholes_ns;
+}
+
+Series Summarize(std::vector<Samples::Sample>& samples, double whole_ns, DiffSide& side) {
+  std::ranges::stable_sort(samples, {},
+                           [](const auto& each) { return std::pair(each.process, each.start_ns); });
+  Series series;
+  for (const Samples::Sample& sample : samples)
+    series.push_back(static_cast<double>(sample.duration_ns));
+  side.count = std::ssize(series);
+  side.total_ns = std::accumulate(series.begin(), series.end(), 0.0);
+  side.call_ns = series.empty() ? 0 : TrimmedMean(series).mean;
+  side.percent = whole_ns == 0 ? 0 : 100 * side.total_ns / whole_ns;
+  return series;
+}
+
+std::string GpusOf(const Recording& recording) {
+  std::set<std::string> names;
+  for (const Process& process : recording.processes) {
+    for (const auto& [id, device] : process.devices) {
+      if (!device.name().empty()) names.insert(device.name());
+    }
+  }
+  return absl::StrJoin(names, " and ");
+}
+
+}  // namespace
+
+std::vector<Change> Diff(const Samples& before, const Samples& after, bool exact_names,
+                         double least_percent) {
+  const std::array wholes_ns = {WholesNs(before), WholesNs(after)};
+  std::vector<Change> changes;
+  for (auto& [key, pair] : Match({&before, &after}, exact_names)) {
+    Change& change = changes.emplace_back(Change{std::get<0>(key), pair.name, std::get<2>(key)});
+    const size_t whole = change.is_range ? 1 : 0;
+    const Series old_ns = Summarize(pair.sides[0], wholes_ns[0][whole], change.before);
+    const Series new_ns = Summarize(pair.sides[1], wholes_ns[1][whole], change.after);
+    if (change.before.call_ns > 0 && !new_ns.empty()) {
+      if (const auto margin_ns = MarginNs(old_ns, new_ns))
+        change.margin_percent = 100 * *margin_ns / change.before.call_ns;
+    }
+    change.verdict = VerdictOf(change, least_percent);
+  }
+  std::ranges::stable_sort(changes, std::greater(), [](const Change& change) {
+    return std::pair(std::abs(change.after.total_ns - change.before.total_ns),
+                     change.after.total_ns);
+  });
+  return changes;
+}
+
+bool IsRegression(const Change& change, double percent) {
+  return change.verdict == "slower" && change.percent() > percent &&
+         std::max(change.before.percent, change.after.percent) >= kLeastGatedPercent;
+}
+
+Table DiffTable(std::span<const Change> changes) {
+  Table table{"diff",
+              "Changes, largest effect first",
+              {{"kind", "Kind", Unit::kWholeText, 5},
+               {"name", "Name", Unit::kKernelName},
+               {"shape", "Shape", Unit::kText, 6},
+               {"old_count", "Old calls", Unit::kCount, 2},
+               {"new_count", "New calls", Unit::kCount, 2},
+               {"old_ns", "Old", Unit::kNs},
+               {"new_ns", "New", Unit::kNs},
+               {"change_percent", "Change", Unit::kPercent, 1},
+               {"margin_percent", "Margin", Unit::kPercent, 7},
+               {"total_change_ns", "Effect", Unit::kNs, 3},
+               {"verdict", "Verdict", Unit::kWholeText},
+               {"old_total_ns"},
+               {"new_total_ns"},
+               {"count_effect_ns"},
+               {"call_effect_ns"}}};
+  for (const Change& change : changes) {
+    const DiffSide& before = change.before;
+    const DiffSide& after = change.after;
+    const bool both = before.count > 0 && after.count > 0;
+    const double effect_ns = after.total_ns - before.total_ns;
+    const double count_effect_ns = both ? before.total_ns / static_cast<double>(before.count) *
+                                              static_cast<double>(after.count - before.count)
+                                        : effect_ns;
+    table.rows.push_back(
+        {change.is_range ? "range" : "kernel", change.name, TextOrUnknown(change.shape),
+         before.count, after.count, before.count == 0 ? Cell() : Cell(before.call_ns),
+         after.count == 0 ? Cell() : Cell(after.call_ns),
+         both && before.call_ns > 0 ? Cell(change.percent()) : Cell(),
+         change.margin_percent ? Cell(*change.margin_percent) : Cell(), effect_ns, change.verdict,
+         before.total_ns, after.total_ns, count_effect_ns, effect_ns - count_effect_ns});
+  }
+  return table;
+}
+
+std::optional<std::string> GpuMismatch(const Recording& before, const Recording& after) {
+  const std::string old_gpus = GpusOf(before);
+  const std::string new_gpus = GpusOf(after);
+  if (old_gpus.empty() || new_gpus.empty() || old_gpus == new_gpus) return std::nullopt;
+  return "the GPUs differ: " + old_gpus + " before, " + new_gpus + " after";
+}
+
+}  // namespace prof

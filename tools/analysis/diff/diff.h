@@ -1,0 +1,51 @@
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "tools/analysis/diff/samples.h"
+#include "tools/table/table.h"
+
+namespace prof {
+
+struct DiffSide {
+  int64_t count = 0;
+  double total_ns = 0;
+  // The mean without the highest and lowest tenth.
+  double call_ns = 0;
+  // Of kernel time, or for a range of the run's length.
+  double percent = 0;
+};
+
+struct Change {
+  double percent() const { return 100 * (after.call_ns / before.call_ns - 1); }
+
+  bool is_range = false;
+  std::string name;
+  std::string shape;
+  DiffSide before;
+  DiffSide after;
+  // Of percent(), at 99%. Unknown with too few samples.
+  std::optional<double> margin_percent;
+  // slower, faster, same, new, gone or inconclusive.
+  std::string verdict;
+};
+
+// A smaller change is noise between any two runs.
+inline constexpr double kLeastChangePercent = 3;
+
+// The largest effect first.
+std::vector<Change> Diff(const Samples& before, const Samples& after, bool exact_names,
+                         double least_percent = kLeastChangePercent);
+
+// Whether it holds a share of the time, and is really slower by more than `percent`.
+bool IsRegression(const Change& change, double percent);
+
+Table DiffTable(std::span<const Change> changes);
+
+// A sentence, if the two ran on different models of GPU.
+std::optional<std::string> GpuMismatch(const Recording& before, const Recording& after);
+
+}  // namespace prof

@@ -1,0 +1,190 @@
+// The rules about moving data.
+#include <algorithm>
+
+#include "tools/analysis/rules/phrases.h"
+#include "tools/analysis/rules/rules.h"
+
+namespace prof {
+namespace {
+
+bool IsTransfer(const EventShape& shape) {
+  return shape.crosses_bus() || shape.is_migration() ||
+         (shape.is_copy() && shape.fields.direction() == v1::DIRECTION_PEER_TO_PEER);
+}
+
+// The copies of the steady state that pass a test.
+struct Copies {
+  Copies(const StudiedLane& lane, const std::function<bool(const TraceEvent&)>& test) {
+    std::vector<Interval> parts;
+    for (const TraceEvent* event : lane.work()) {
+      if (!event->shape->is_copy() || !test(*event)) continue;
+      parts.push_back(event->interval());
+      bytes += static_cast<double>(event->bytes);
+      if (longest == nullptr || event->duration_ns() > longest->duration_ns()) longest = event;
+    }
+    count = std::ssize(parts);
+    const Intervals busy = Union(std::move(parts));
+    busy_ns = TotalNs(busy);
+    unhidden_ns = TotalNs(Subtract(busy, lane.computing));
+  }
+
+  // "15 pageable copies of 3.66 GiB take 285 ms".
+  std::string Sentence(const std::string& kind) const {
+    return absl::StrCat(
+        FormatCount(count), " ", kind, count == 1 ? " copy" : " copies",
+        bytes == 0 ? "" : " of " + FormatBytes(bytes) + (count == 1 ? "" : " in all"),
+        count == 1 ? " takes " : " take ", Span(busy_ns));
+  }
+
+  void AddEvidence(Finding& finding) const {
+    if (longest == nullptr) return;
+    finding.focus = longest->interval();
+    finding.evidence.push_back(absl::StrCat(
+        "No kernel runs during ", Span(unhidden_ns), " of them",
+        bytes == 0 || busy_ns == 0
+            ? ""
+            : "; they move " + FormatNumber(bytes / static_cast<double>(busy_ns)) + " GB/s"));
+    finding.evidence.push_back(absl::StrCat("The longest is ", longest->shape->name, ", ",
+                                            Span(longest->duration_ns()), " at ",
+                                            Moment(longest->start_ns)));
+  }
+
+  int64_t count = 0;
+  double bytes = 0;
+  int64_t busy_ns = 0;
+  int64_t unhidden_ns = 0;
+  const TraceEvent* longest = nullptr;
+};
+
+bool IsSmallCopy(const Study& study, const TraceEvent& copy) {
+  return copy.bytes != 0 && static_cast<double>(copy.bytes) < study.limits.small_transfer_bytes;
+}
+
+void AddIdle(const Study& study, const StudiedLane& lane, Owner owner, Finding& finding) {
+  const int64_t idle_ns = lane.ledger[owner].all.total_ns;
+  if (idle_ns > 0) finding.evidence.push_back("They also leave the GPU idle for " + Span(idle_ns));
+  AddEachLane(study, owner, finding);
+}
+
+}  // namespace
+
+void SmallTransfers(const Study& study, Ruling& ruling) {
+  const auto test = [&](const TraceEvent& copy) {
+    return copy.shape->crosses_bus() && IsSmallCopy(study, copy);
+  };
+  const auto [lane, gain_ns] = study.Worst([&](const StudiedLane& each) {
+    if (static_cast<double>(each.ledger.small_copies().size()) <= study.limits.small_transfers)
+      return int64_t{-1};
+    return Copies(each, test).unhidden_ns + each.ledger[Owner::kSmallTransfers].all.total_ns;
+  });
+  if (gain_ns < 0) return;
+  const Copies copies(*lane, test);
+  Finding finding{
+      .summary = absl::StrCat(copies.Sentence("host-device"), "; each is under ",
+                              FormatBytes(study.limits.small_transfer_bytes), "."),
+      .fix =
+          "Pack them into one buffer and one copy, pass small values as kernel arguments, or keep "
+          "them on the GPU.",
+      .gain_ns = gain_ns};
+  copies.AddEvidence(finding);
+  AddIdle(study, *lane, Owner::kSmallTransfers, finding);
+  ruling.findings.push_back(std::move(finding));
+}
+
+void PageableCopies(const Study& study, Ruling& ruling) {
+  const auto test = [&](const TraceEvent& copy) {
+    return copy.shape->is_pageable() && !IsSmallCopy(study, copy);
+  };
+  const auto [lane, gain_ns] = study.Worst([&](const StudiedLane& each) {
+    return Copies(each, test).unhidden_ns + each.ledger[Owner::kPageableCopies].all.total_ns;
+  });
+  if (!study.Notices(gain_ns)) return;
+  const Copies copies(*lane, test);
+  Finding finding{
+      .summary = copies.Sentence("pageable") + ", and hold up both the host and the GPU.",
+      .fix =
+          "Pin the host memory (cudaMallocHost; in PyTorch, pin_memory=True), and copy "
+          "asynchronously on a stream of its own (non_blocking=True).",
+      .gain_ns = gain_ns};
+  copies.AddEvidence(finding);
+  AddIdle(study, *lane, Owner::kPageableCopies, finding);
+  ruling.findings.push_back(std::move(finding));
+}
+
+void TransferBound(const Study& study, Ruling& ruling) {
+  const auto test = [](const TraceEvent& copy) { return IsTransfer(*copy.shape); };
+  const auto [lane, gain_ns] = study.Worst([&](const StudiedLane& each) {
+    const Copies copies(each, test);
+    const bool whole =
+        study.timeline.ProcessOf(each.lane).narrowed_away.empty() || !each.computing.empty();
+    return whole && copies.busy_ns > TotalNs(each.computing) ? copies.unhidden_ns : 0;
+  });
+  if (!study.Notices(gain_ns)) return;
+  const Copies copies(*lane, test);
+  const int64_t kernels_ns = TotalNs(lane->computing);
+  Finding finding{
+      .summary = absl::StrCat(
+          copies.Sentence("host or peer"),
+          kernels_ns == 0
+              ? ", and no kernel runs."
+              : absl::StrCat(", ", FormatNumber(PercentOf(copies.busy_ns, kernels_ns) / 100, 2),
+                             " times the kernels' ", Span(kernels_ns), ".")),
+      .fix =
+          "Move fewer bytes: keep data on the GPU between kernels, use smaller types, or do more "
+          "work on each transfer.",
+      .gain_ns = gain_ns};
+  copies.AddEvidence(finding);
+  ruling.findings.push_back(std::move(finding));
+}
+
+void NoCopyOverlap(const Study& study, Ruling& ruling) {
+  // Pageable and small copies have rules of their own.
+  const auto test = [&](const TraceEvent& copy) {
+    return IsTransfer(*copy.shape) && !copy.shape->is_pageable() && !copy.shape->is_migration() &&
+           !IsSmallCopy(study, copy);
+  };
+  const auto [lane, gain_ns] = study.Worst([&](const StudiedLane& each) {
+    const Copies copies(each, test);
+    const int64_t hidden_ns = copies.busy_ns - copies.unhidden_ns;
+    const int64_t free_ns = TotalNs(each.computing) - hidden_ns;
+    const bool overlaps = hidden_ns >= std::min(copies.unhidden_ns, free_ns);
+    return copies.count < 2 || overlaps ? 0 : std::min(copies.unhidden_ns, free_ns);
+  });
+  if (!study.Notices(gain_ns)) return;
+  const Copies copies(*lane, test);
+  Finding finding{
+      .summary = copies.Sentence("pinned or peer") + ", mostly while no kernel runs.",
+      .fix =
+          "Copy the next batch on a second stream, into a second buffer, while kernels work on "
+          "this one.",
+      .gain_ns = gain_ns};
+  copies.AddEvidence(finding);
+  ruling.findings.push_back(std::move(finding));
+}
+
+void UnifiedMemory(const Study& study, Ruling& ruling) {
+  const auto test = [](const TraceEvent& copy) {
+    const v1::MigrationCause cause = copy.shape->fields.migration_cause();
+    return copy.shape->is_migration() && cause != v1::MIGRATION_CAUSE_USER;
+  };
+  // A kernel that faults stands still, so it hides nothing.
+  const auto [lane, gain_ns] = study.Worst([&](const StudiedLane& each) {
+    const Copies copies(each, test);
+    return copies.count == 0 ? 0 : copies.busy_ns + each.ledger[Owner::kUnifiedMemory].all.total_ns;
+  });
+  if (gain_ns == 0) return;
+  const Copies copies(*lane, test);
+  Finding finding{
+      .summary = absl::StrCat("Unified memory makes ", Counted(copies.count, "page migration"),
+                              " of ", FormatBytes(copies.bytes), " in all, which take ",
+                              Span(copies.busy_ns), "."),
+      .fix =
+          "Move the data before it is needed, with cudaMemPrefetchAsync, or use cudaMalloc and "
+          "explicit copies.",
+      .gain_ns = gain_ns};
+  copies.AddEvidence(finding);
+  AddIdle(study, *lane, Owner::kUnifiedMemory, finding);
+  ruling.findings.push_back(std::move(finding));
+}
+
+}  // namespace prof

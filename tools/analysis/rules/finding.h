@@ -1,0 +1,47 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "tools/trace/trace.h"
+
+namespace prof {
+
+enum class Severity { kInfo, kWarning, kError };
+
+std::string SeverityWord(Severity severity);
+std::optional<Severity> SeverityNamed(std::string_view word);
+
+struct Finding {
+  std::string summary;
+  std::vector<std::string> evidence;
+  std::string fix;
+  // An upper bound on the time that the fix saves.
+  std::optional<int64_t> gain_ns;
+  // The whole name of the kernel or range that it is about.
+  std::string subject;
+  // Where to look, on job time.
+  std::optional<Interval> focus;
+  // Absent until it is judged by its gain.
+  std::optional<Severity> severity;
+  std::string rule;
+};
+
+struct Unevaluated {
+  std::string rule;
+  std::string reason;
+};
+
+struct Findings {
+  // Ranked.
+  std::vector<Finding> findings;
+  std::vector<Unevaluated> unevaluated;
+  // Of the busiest GPU. Absent without GPU times.
+  std::optional<Interval> steady;
+  int64_t steady_ns = 0;
+  int64_t steady_busy_ns = 0;
+  bool too_short = false;
+};
+
+}  // namespace prof

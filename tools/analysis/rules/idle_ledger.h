@@ -1,0 +1,70 @@
+// Gives each idle nanosecond of the steady state to at most one rule.
+#pragma once
+
+#include <array>
+#include <map>
+#include <string_view>
+
+#include "tools/analysis/rules/thresholds.h"
+#include "tools/analysis/timeline/timeline.h"
+
+namespace prof {
+
+enum class Owner : uint8_t {
+  kHostStarvation,
+  kLaunchBound,
+  kSync,
+  kSmallTransfers,
+  kPageableCopies,
+  kAllocation,
+  kUnifiedMemory,
+  kShortKernels,
+  kNone,
+};
+
+// The idle time of one owner.
+struct Account {
+  struct Entry {
+    int64_t total_ns = 0;
+    int64_t gaps = 0;
+    // Of different ranges or calls.
+    int64_t details = 0;
+    Slice longest;
+    // The gap that holds it.
+    const Gap* longest_gap = nullptr;
+    const Gap* last_gap = nullptr;
+    const TraceEvent* last_detail = nullptr;
+  };
+
+  Entry all;
+  // By range for the host, and otherwise by the call to blame. "" is neither.
+  std::map<std::string_view, Entry> by_name;
+};
+
+class IdleLedger {
+ public:
+  IdleLedger(const Lane& lane, Interval steady, const std::vector<TraceEvent>& calls,
+             const Thresholds& limits);
+
+  const Account& operator[](Owner owner) const { return accounts_[static_cast<size_t>(owner)]; }
+
+  // Synchronising calls in the steady state, and the time that some thread was in one.
+  int64_t syncs() const { return syncs_; }
+  int64_t blocked_ns() const { return blocked_ns_; }
+
+  // Host-device copies in the steady state that are under the size limit.
+  const std::vector<const TraceEvent*>& small_copies() const { return small_copies_; }
+
+ private:
+  Owner OwnerOfCopy(const TraceEvent* call) const;
+  Owner OwnerOf(const Gap& gap, const Slice& slice, bool long_gap) const;
+  void Book(Owner owner, const Gap& gap, const Slice& slice);
+
+  const Thresholds& limits_;
+  std::array<Account, static_cast<size_t>(Owner::kNone) + 1> accounts_;
+  std::vector<const TraceEvent*> small_copies_;
+  int64_t syncs_ = 0;
+  int64_t blocked_ns_ = 0;
+};
+
+}  // namespace prof

@@ -1,0 +1,209 @@
+// The rules that answer for idle time alone.
+#include <algorithm>
+#include <numeric>
+
+#include "absl/strings/match.h"
+#include "tools/analysis/rules/phrases.h"
+#include "tools/analysis/rules/rules.h"
+
+namespace prof {
+namespace {
+
+std::pair<const StudiedLane*, int64_t> WorstFor(const Study& study, Owner owner) {
+  return study.Worst([&](const StudiedLane& lane) { return lane.ledger[owner].all.total_ns; });
+}
+
+// "644 ms (36%)".
+std::string SpanAndShare(int64_t time_ns, const StudiedLane& lane) {
+  return absl::StrCat(Span(time_ns), " (", Share(time_ns, lane.steady_ns), ")");
+}
+
+using ByCause = std::array<int64_t, kCauses>;
+
+ByCause IdleByCause(const Lane& lane, Interval window) {
+  ByCause causes_ns{};
+  for (const Slice& slice : lane.slices) {
+    const int64_t shared_ns =
+        std::min(slice.when.end_ns, window.end_ns) - std::max(slice.when.start_ns, window.start_ns);
+    if (IsIdle(slice.cause) && shared_ns > 0)
+      causes_ns[static_cast<size_t>(slice.cause)] += shared_ns;
+  }
+  return causes_ns;
+}
+
+int64_t SumNs(const ByCause& causes_ns) {
+  return std::accumulate(causes_ns.begin(), causes_ns.end(), int64_t{0});
+}
+
+void AddCauses(const ByCause& causes_ns, Finding& finding) {
+  for (size_t cause = 0; cause < kCauses; ++cause) {
+    if (causes_ns[cause] > SumNs(causes_ns) / 10)
+      finding.evidence.push_back(Label(static_cast<Cause>(cause)) + ": " + Span(causes_ns[cause]));
+  }
+}
+
+std::string HostFix(std::string_view range) {
+  const std::string name(range);
+  if (absl::StrContains(name, "_SingleProcessDataLoaderIter"))
+    return "The DataLoader runs in this process: add workers with num_workers, and set "
+           "pin_memory=True.";
+  if (absl::StrContains(name, "DataLoaderIter"))
+    return "The DataLoader's workers do not keep up: raise num_workers or prefetch_factor, or make "
+           "each sample cheaper to load.";
+  return absl::StrCat(
+      "Do this host work for the next step while the GPU runs the current one, on another thread "
+      "or "
+      "process, or make it faster.",
+      range.empty() ? " NVTX ranges around the host code would show which part it is." : "");
+}
+
+}  // namespace
+
+void HostStarvation(const Study& study, Ruling& ruling) {
+  const auto [lane, idle_ns] = WorstFor(study, Owner::kHostStarvation);
+  if (!study.Notices(idle_ns)) return;
+  const Account& account = lane->ledger[Owner::kHostStarvation];
+  const auto [range, entry] = Ranked(account).front();
+  Finding finding{.fix = HostFix(range), .gain_ns = idle_ns, .subject = std::string(range)};
+  finding.summary =
+      range.empty() ? absl::StrCat("The GPU idles ", SpanAndShare(idle_ns, *lane), " in ",
+                                   Counted(account.all.gaps, "long gap"),
+                                   " while the host is busy outside CUDA.")
+                    : absl::StrCat("The GPU idles ", SpanAndShare(entry->total_ns, *lane),
+                                   " while the host is busy inside ", FormatCount(entry->details),
+                                   " ", Quoted(range), entry->details == 1 ? " range" : " ranges",
+                                   study.Notices(idle_ns - entry->total_ns)
+                                       ? ", and " + Span(idle_ns - entry->total_ns) +
+                                             " more in other host code."
+                                       : ".");
+  AddLargest(account, "inside", finding);
+  AddEachLane(study, Owner::kHostStarvation, finding);
+  ruling.findings.push_back(std::move(finding));
+}
+
+void LaunchBound(const Study& study, Ruling& ruling) {
+  const auto [lane, idle_ns] = WorstFor(study, Owner::kLaunchBound);
+  const Account& account = lane->ledger[Owner::kLaunchBound];
+  if (!study.Notices(idle_ns) || static_cast<double>(account.all.gaps) < study.limits.small_gaps)
+    return;
+  Finding finding{
+      .summary = absl::StrCat("The GPU idles ", SpanAndShare(idle_ns, *lane), " in ",
+                              Counted(account.all.gaps, "small gap"), " of ",
+                              Span(idle_ns / account.all.gaps),
+                              " on average: the host cannot launch work as fast as it runs."),
+      .fix =
+          "Launch less often: capture the loop in a CUDA graph, fuse kernels (in PyTorch, "
+          "torch.compile), or give each launch more work, as with a larger batch.",
+      .gain_ns = idle_ns};
+  AddLargest(account, "in", finding);
+  AddEachLane(study, Owner::kLaunchBound, finding);
+  ruling.findings.push_back(std::move(finding));
+}
+
+void SyncOverhead(const Study& study, Ruling& ruling) {
+  const auto [lane, idle_ns] = study.Worst([&](const StudiedLane& each) {
+    const bool trips =
+        PercentOf(each.ledger.blocked_ns(), each.steady_ns) > study.limits.sync_percent;
+    return trips ? each.ledger[Owner::kSync].all.total_ns : 0;
+  });
+  if (!study.Notices(idle_ns)) return;
+  const Account& account = lane->ledger[Owner::kSync];
+  Finding finding{
+      .summary = absl::StrCat(Counted(lane->ledger.syncs(), "synchronising call"),
+                              " let the GPU run dry, and it idles ", SpanAndShare(idle_ns, *lane),
+                              " until the host catches up."),
+      .evidence = {absl::StrCat("They block for ", Span(lane->ledger.blocked_ns()),
+                                " in all; the part on a busy GPU wastes nothing")},
+      .fix =
+          "Synchronise less often: keep results on the GPU, and read them once in many steps or "
+          "a step late. In PyTorch, look for .item(), .cpu() and tensors in conditions.",
+      .gain_ns = idle_ns};
+  const auto tiny = std::ranges::count_if(lane->ledger.small_copies(), [](const TraceEvent* copy) {
+    return copy->shape->is_pageable() ||
+           copy->shape->fields.direction() == v1::DIRECTION_DEVICE_TO_HOST;
+  });
+  if (tiny > 0) {
+    finding.evidence.push_back(absl::StrCat(
+        "Tiny copies between host and device force syncs: ", FormatCount(tiny), " of them"));
+  }
+  AddLargest(account, "after", finding);
+  AddEachLane(study, Owner::kSync, finding);
+  ruling.findings.push_back(std::move(finding));
+}
+
+void AllocationChurn(const Study& study, Ruling& ruling) {
+  // One allocation and its free are not churn.
+  constexpr int64_t kLeastCalls = 4;
+  const auto [lane, idle_ns] = WorstFor(study, Owner::kAllocation);
+  const Account& account = lane->ledger[Owner::kAllocation];
+  if (!study.Notices(idle_ns) || account.all.details < kLeastCalls) return;
+  Finding finding{
+      .summary =
+          absl::StrCat("The GPU idles ", SpanAndShare(idle_ns, *lane), " during ",
+                       Counted(account.all.details, "call"), " that allocate or free memory."),
+      .fix =
+          "Allocate once and reuse the memory, or use a pool: cudaMallocAsync, or a caching "
+          "allocator. In PyTorch, do not call empty_cache() in the loop.",
+      .gain_ns = idle_ns};
+  AddLargest(account, "in", finding);
+  AddEachLane(study, Owner::kAllocation, finding);
+  ruling.findings.push_back(std::move(finding));
+}
+
+void LowGpuUtilization(const Study& study, Ruling& ruling) {
+  const auto [lane, idle_ns] =
+      study.Worst([](const StudiedLane& each) { return each.steady_ns - each.busy_ns; });
+  if (idle_ns == 0 || PercentOf(lane->busy_ns, lane->steady_ns) >= study.limits.busy_percent)
+    return;
+  Finding finding{
+      .summary = absl::StrCat(
+          study.lanes.size() == 1 ? "The GPU" : LaneName(study.timeline, lane->lane),
+          " is busy for only ", Share(lane->busy_ns, lane->steady_ns), " of the steady state."),
+      .evidence = {absl::StrCat("Idle for ", Span(idle_ns), " of ", Span(lane->steady_ns))},
+      .fix =
+          "Start with the findings that explain it. `prof stats --report gaps,longest-gaps` gives "
+          "the cause of all idle time.",
+      .focus = lane->steady};
+  AddCauses(IdleByCause(lane->lane, lane->steady), finding);
+  if (PercentOf(idle_ns, study.steady_ns) >= study.limits.warning_percent)
+    finding.severity = Severity::kWarning;
+  ruling.findings.push_back(std::move(finding));
+}
+
+void Startup(const Study& study, Ruling& ruling) {
+  const auto begin_ns = [&](const StudiedLane& lane) {
+    const Process& process = study.timeline.ProcessOf(lane.lane);
+    return std::min(lane.lane.span.start_ns,
+                    process.extent_ns.value_or(std::pair(INT64_MAX, 0)).first);
+  };
+  const auto idle_ns = [&](const StudiedLane& lane) {
+    const Interval before{begin_ns(lane), lane.steady.start_ns};
+    const Intervals unrecorded =
+        Unrecorded(study.timeline.ProcessOf(lane.lane), lane.lane.device.value_or(0), before);
+    return TotalNs(Subtract(Subtract({before}, lane.lane.busy), unrecorded));
+  };
+  const StudiedLane& lane = *std::ranges::max_element(study.lanes, {}, idle_ns);
+  if (!study.Notices(idle_ns(lane))) return;
+  const ByCause causes_ns = IdleByCause(lane.lane, {lane.lane.span.start_ns, lane.steady.start_ns});
+  const int64_t early_idle_ns = SumNs(causes_ns);
+  const int64_t all_idle_ns = SumNs(IdleByCause(lane.lane, lane.lane.span));
+  Finding finding{
+      .summary = absl::StrCat(
+          "The steady state starts at ", Moment(lane.steady.start_ns), ": ",
+          Span(idle_ns(lane) - early_idle_ns), " pass before the first GPU work",
+          early_idle_ns == 0 ? "."
+                             : absl::StrCat(", and ", Span(early_idle_ns), " of the GPU's ",
+                                            Span(all_idle_ns), " idle time is start-up.")),
+      .fix =
+          "It is paid once, so it matters only for short runs. Keep the process alive between "
+          "jobs, or leave it out with --capture-range or --from.",
+      .gain_ns = idle_ns(lane),
+      .focus = Interval{begin_ns(lane), lane.steady.start_ns},
+      .severity = Severity::kInfo};
+  AddCauses(causes_ns, finding);
+  finding.evidence.push_back("After it the GPU is " + Share(lane.busy_ns, lane.steady_ns) +
+                             " busy");
+  ruling.findings.push_back(std::move(finding));
+}
+
+}  // namespace prof

@@ -1,0 +1,304 @@
+// The rules about single kernels, with or without counters.
+#include <algorithm>
+#include <map>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/str_replace.h"
+#include "proto/symbols.h"
+#include "tools/analysis/kernels/figures.h"
+#include "tools/analysis/rules/phrases.h"
+#include "tools/analysis/rules/rules.h"
+#include "tools/trace/labels.h"
+
+namespace prof {
+namespace {
+
+constexpr size_t kMostKernelFindings = 3;
+
+bool Mentions(const std::string& name, std::initializer_list<const char*> parts) {
+  const std::string lower = absl::AsciiStrToLower(name);
+  return std::ranges::any_of(
+      parts, [&](const char* part) { return lower.find(part) != std::string::npos; });
+}
+
+bool IsFp32Gemm(const std::string& name) {
+  return Mentions(name, {"sgemm", "gemm_f32f32_f32f32_f32"}) && !NameSaysTensorCores(name);
+}
+
+int64_t AllKernelsNs(const Study& study) {
+  double total_ns = 0;
+  for (const KernelProfile& kernel : study.profiles.kernels) total_ns += CostNs(kernel);
+  return WholeNs(total_ns);
+}
+
+// What kernels take of the steady state. Those that run side by side share their time.
+int64_t SteadyNs(const Study& study, const ShapeTest& test, double whole_ns) {
+  if (study.lanes.empty()) return WholeNs(whole_ns);
+  return study
+      .Worst([&](const StudiedLane& lane) {
+        const int64_t sum_ns = lane.SteadyCost(&EventShape::is_kernel).total_ns;
+        const double shared = std::min(1.0, PercentOf(TotalNs(lane.computing), sum_ns) / 100);
+        return WholeNs(static_cast<double>(lane.SteadyCost(test).total_ns) * shared);
+      })
+      .second;
+}
+
+std::optional<Interval> FirstRun(const Study& study, const ShapeTest& test) {
+  for (const StudiedLane& lane : study.lanes) {
+    for (const TraceEvent* event : lane.work()) {
+      if (test(*event->shape)) return event->interval();
+    }
+  }
+  return std::nullopt;
+}
+
+// What is wrong with one kernel and shape.
+struct Fault {
+  std::string words;
+  std::string fix;
+  // The part of its time that the fix could save.
+  Figure avoidable;
+};
+
+using Examine = std::function<std::optional<Fault>(const KernelProfile&, const KernelFigures&)>;
+
+// Reports the kernels that matter to the total. `has_data` tells those that the rule can judge.
+void JudgeKernels(const Study& study,
+                  const std::function<bool(const KernelProfile&, const KernelFigures&)>& has_data,
+                  const std::string& lacks, const Examine& examine, Ruling& ruling) {
+  const int64_t all_ns = AllKernelsNs(study);
+  bool any_data = false;
+  for (const KernelProfile& kernel : study.profiles.kernels) {
+    const KernelFigures figures = FiguresOf(kernel);
+    if (!has_data(kernel, figures)) continue;
+    any_data = true;
+    const int64_t cost_ns = WholeNs(CostNs(kernel));
+    if (IsNcclKernel(kernel.name) || ruling.findings.size() == kMostKernelFindings ||
+        (all_ns > 0 && PercentOf(cost_ns, all_ns) < study.limits.kernel_percent))
+      continue;
+    const std::optional<Fault> fault = examine(kernel, figures);
+    if (!fault) continue;
+    const std::string shape = ShapeText(kernel.shape);
+    const ShapeTest same = [&](const EventShape& other) {
+      return other.is_kernel() && other.name == kernel.name && ShapeText(other.fields) == shape;
+    };
+    Finding finding{.summary = absl::StrCat(QuotedKernel(kernel.name), " ", fault->words, "."),
+                    .fix = fault->fix,
+                    .subject = kernel.name,
+                    .focus = FirstRun(study, same)};
+    if (cost_ns > 0) {
+      finding.evidence.push_back(
+          absl::StrCat("It takes ", Span(cost_ns), ", ", Share(cost_ns, all_ns), " of kernel time",
+                       shape.empty() ? "" : ", with grid and block " + shape));
+    }
+    const int64_t steady_ns = SteadyNs(study, same, CostNs(kernel));
+    if (fault->avoidable && steady_ns > 0)
+      finding.gain_ns = WholeNs(static_cast<double>(steady_ns) * *fault->avoidable);
+    ruling.findings.push_back(std::move(finding));
+  }
+  if (!any_data) ruling.lacks = lacks;
+}
+
+bool HasSpeedOfLight(const KernelProfile& /*kernel*/, const KernelFigures& figures) {
+  return figures.compute_pct && figures.memory_pct;
+}
+
+std::string Peaks(const KernelFigures& figures) {
+  return absl::StrCat("memory at ", FormatNumber(figures.memory_pct.value_or(0)),
+                      "% of peak and compute at ", FormatNumber(figures.compute_pct.value_or(0)),
+                      "%", figures.estimated ? ", by estimate" : "");
+}
+
+}  // namespace
+
+void HotKernel(const Study& study, Ruling& ruling) {
+  // Instances of one template are one kernel to its author, unless it only wraps its argument.
+  std::map<std::string, double> by_function_ns;
+  std::map<std::string, const KernelProfile*> examples;
+  for (const KernelProfile& kernel : study.profiles.kernels) {
+    if (IsNcclKernel(kernel.name)) continue;
+    const std::string function = BareFunctionName(kernel.name);
+    const bool wrapper = Mentions(function, {"elementwise"}) || function == "Kernel" ||
+                         function == "Kernel2" || function == "kernel" ||
+                         function == "device_kernel";
+    const std::string key = wrapper ? kernel.name : function;
+    by_function_ns[key] += CostNs(kernel);
+    examples.try_emplace(key, &kernel);
+  }
+  const auto top =
+      std::ranges::max_element(by_function_ns, {}, [](const auto& each) { return each.second; });
+  const int64_t all_ns = AllKernelsNs(study);
+  if (top == by_function_ns.end() ||
+      PercentOf(WholeNs(top->second), all_ns) < study.limits.hot_kernel_percent)
+    return;
+  const KernelProfile& kernel = *examples[top->first];
+  const KernelFigures figures = FiguresOf(kernel);
+  Finding finding{
+      .summary =
+          absl::StrCat(QuotedKernel(top->first), " takes ", Span(WholeNs(top->second)), " of ",
+                       Span(all_ns), ", ", Share(WholeNs(top->second), all_ns), " of kernel time."),
+      .evidence = {absl::StrCat(
+          "Its costliest launch shape takes ", Span(WholeNs(CostNs(kernel))), " in ",
+          Counted(std::max(kernel.traced.count(), kernel.profiled_launches), "call"))},
+      .fix = absl::StrCat(figures.advice, figures.advice.empty() ? "" : " ",
+                          "Read its counters: ", CountersCommand(kernel.name, "--set full")),
+      .subject = kernel.name,
+      .focus = FirstRun(study, [&](const EventShape& shape) { return shape.name == kernel.name; })};
+  ruling.findings.push_back(std::move(finding));
+}
+
+void NoTensorCores(const Study& study, Ruling& ruling) {
+  double gemms_ns = 0;
+  const KernelProfile* top = nullptr;
+  for (const KernelProfile& kernel : study.profiles.kernels) {
+    if (!IsFp32Gemm(kernel.name)) continue;
+    // cuBLAS names a kernel after the oldest architecture that runs it.
+    if (kernel.device.compute_major() < 8 &&
+        (kernel.device.has_compute_major() || !Mentions(kernel.name, {"ampere", "sm80", "sm90"})))
+      continue;
+    gemms_ns += CostNs(kernel);
+    if (top == nullptr) top = &kernel;
+  }
+  if (top == nullptr) return;
+  const ShapeTest gemms = [](const EventShape& shape) {
+    return shape.is_kernel() && IsFp32Gemm(shape.name);
+  };
+  // TF32's peak is up to 8 times FP32's on data-centre chips, and up to twice on the others.
+  const bool data_centre = top->device.compute_major() < 12 &&
+                           (top->device.compute_minor() == 0 || top->device.compute_major() == 10);
+  const int64_t steady_ns = SteadyNs(study, gemms, gemms_ns);
+  const int64_t gain_ns = steady_ns - steady_ns / (data_centre ? 8 : 2);
+  if (!study.Notices(gain_ns)) return;
+  ruling.findings.push_back(
+      {.summary = absl::StrCat("FP32 GEMMs take ", Span(WholeNs(gemms_ns)), " of ",
+                               Span(AllKernelsNs(study)),
+                               " of kernel time, on a GPU whose tensor cores have TF32."),
+       .evidence = {absl::StrCat("The costliest is ", QuotedKernel(top->name)),
+                    absl::StrCat(Span(steady_ns), " of them is in the steady state")},
+       .fix = "Allow TF32, if 10 bits of mantissa will do: "
+              "torch.set_float32_matmul_precision('high'), "
+              "or CUBLAS_TF32_TENSOR_OP_MATH. BF16 or FP16 gains more.",
+       .gain_ns = gain_ns,
+       .subject = top->name,
+       .focus = FirstRun(study, gemms)});
+}
+
+void SmallGrid(const Study& study, Ruling& ruling) {
+  const auto examine = [&](const KernelProfile& kernel,
+                           const KernelFigures&) -> std::optional<Fault> {
+    const double blocks = BlocksOf(kernel.shape);
+    const double sms = kernel.device.sm_count();
+    const auto launches =
+        static_cast<double>(std::max(kernel.traced.count(), kernel.profiled_launches));
+    // More blocks would not speed up a short kernel, or one that waits for other GPUs.
+    if (Mentions(kernel.name, {"allreduce", "all_reduce", "allgather", "all_gather", "barrier"}))
+      return std::nullopt;
+    if (blocks > sms / 2 || CostNs(kernel) < study.limits.short_kernel_ns * launches)
+      return std::nullopt;
+    return Fault{
+        absl::StrCat("launches ", Counted(WholeNs(blocks), "block"), " on ",
+                     Counted(WholeNs(sms), "SM"), ", so most of the GPU has nothing to do"),
+        "Launch at least as many blocks as there are SMs, and better several times as many: "
+        "give each thread less of the work.",
+        1 - blocks / sms};
+  };
+  JudgeKernels(
+      study,
+      [](const KernelProfile& kernel, const KernelFigures&) {
+        return kernel.shape.has_grid_x() && kernel.device.sm_count() > 0;
+      },
+      "needs grids and the GPU's properties, which `prof run` records", examine, ruling);
+}
+
+void LowOccupancy(const Study& study, Ruling& ruling) {
+  const auto examine = [&](const KernelProfile& kernel,
+                           const KernelFigures& figures) -> std::optional<Fault> {
+    // These trade occupancy for registers on purpose.
+    const bool tuned =
+        figures.uses_tensor_cores ||
+        Mentions(kernel.name, {"gemm", "cudnn", "cutlass", "flash", "fmha", "xmma", "bmm"});
+    const bool bound =
+        std::max(figures.compute_pct, figures.memory_pct) >= study.limits.bound_percent;
+    const bool fits =
+        kernel.shape.has_grid_x() && figures.waves_per_sm && *figures.waves_per_sm < 1;
+    const double percent = figures.theoretical_occupancy_pct.value_or(100);
+    if (tuned || bound || fits || percent >= study.limits.occupancy_percent) return std::nullopt;
+    return Fault{
+        absl::StrCat("can fill only ", FormatNumber(percent, 4), "% of an SM's warps, for lack of ",
+                     absl::StrReplaceAll(figures.limits.Limiters(), {{"+", " and "}, {"_", " "}})),
+        "Use less of that resource, as with __launch_bounds__ or another block size. Counters "
+        "show if it would help: " +
+            CountersCommand(kernel.name, "--set full")};
+  };
+  JudgeKernels(
+      study,
+      [](const KernelProfile&, const KernelFigures& figures) {
+        return figures.theoretical_occupancy_pct.has_value();
+      },
+      "needs launch resources and the GPU's properties, which `prof run` records", examine, ruling);
+}
+
+void MemoryBound(const Study& study, Ruling& ruling) {
+  const auto examine = [&](const KernelProfile&,
+                           const KernelFigures& figures) -> std::optional<Fault> {
+    if (figures.memory_pct < study.limits.bound_percent ||
+        figures.compute_pct >= study.limits.bound_percent)
+      return std::nullopt;
+    return Fault{"is bound by memory, with " + Peaks(figures), figures.advice};
+  };
+  JudgeKernels(study, HasSpeedOfLight, "needs counters: record with --sol", examine, ruling);
+}
+
+void LowBandwidth(const Study& study, Ruling& ruling) {
+  const auto examine = [&](const KernelProfile&,
+                           const KernelFigures& figures) -> std::optional<Fault> {
+    const Stall* stall = TopStall(figures.stalls);
+    const bool leans = figures.memory_pct >= figures.compute_pct ||
+                       (stall != nullptr && stall->reason == "long_scoreboard");
+    const Figure highest = std::max(figures.memory_pct, figures.compute_pct);
+    if (!leans || highest >= study.limits.bound_percent || figures.verdict == "small-grid")
+      return std::nullopt;
+    return Fault{"waits on memory without using its bandwidth, with " + Peaks(figures),
+                 figures.advice, 1 - highest.value_or(0) / 100};
+  };
+  JudgeKernels(study, HasSpeedOfLight, "needs counters: record with --sol", examine, ruling);
+}
+
+void ThreadDivergence(const Study& study, Ruling& ruling) {
+  const auto examine = [&](const KernelProfile&,
+                           const KernelFigures& figures) -> std::optional<Fault> {
+    const double threads = figures.active_threads.value_or(32);
+    if (threads >= study.limits.active_threads) return std::nullopt;
+    return Fault{
+        "has only " + FormatNumber(threads) + " of a warp's 32 threads active",
+        "Have the threads of a warp take the same branches: sort or partition the work, and "
+        "use blocks of a multiple of 32 threads.",
+        1 - threads / 32};
+  };
+  JudgeKernels(
+      study,
+      [](const KernelProfile&, const KernelFigures& figures) {
+        return figures.active_threads.has_value();
+      },
+      "needs counters: record with --section Divergence", examine, ruling);
+}
+
+void UncoalescedAccess(const Study& study, Ruling& ruling) {
+  const auto examine = [&](const KernelProfile&,
+                           const KernelFigures& figures) -> std::optional<Fault> {
+    const double bytes = figures.bytes_per_sector.value_or(32);
+    if (bytes >= study.limits.sector_bytes) return std::nullopt;
+    return Fault{"uses only " + FormatNumber(bytes) + " of each sector's 32 bytes",
+                 "Have neighbouring threads touch neighbouring addresses: store each field in an "
+                 "array of its own, or transpose through shared memory.",
+                 1 - bytes / 32};
+  };
+  JudgeKernels(
+      study,
+      [](const KernelProfile&, const KernelFigures& figures) {
+        return figures.bytes_per_sector.has_value();
+      },
+      "needs counters: record with --section MemoryWorkloadAnalysis", examine, ruling);
+}
+
+}  // namespace prof

@@ -1,0 +1,87 @@
+#include "tools/analysis/rules/phrases.h"
+
+#include <algorithm>
+
+#include "absl/strings/str_format.h"
+#include "absl/strings/str_join.h"
+#include "absl/strings/str_replace.h"
+#include "proto/name_pattern.h"
+#include "proto/symbols.h"
+#include "tools/text/printable.h"
+#include "tools/text/short_names.h"
+
+namespace prof {
+namespace {
+
+constexpr size_t kNameWidth = 72;
+constexpr size_t kMostEntries = 3;
+constexpr size_t kMostLanes = 8;
+
+}  // namespace
+
+std::string Share(int64_t part, int64_t whole) {
+  const double percent = PercentOf(part, whole);
+  return absl::StrFormat("%.*f%%", percent < 9.95 || (percent > 99 && percent < 100) ? 1 : 0,
+                         percent);
+}
+
+std::string Quoted(std::string_view name) {
+  return "`" + ElideMiddle(Printable(name), kNameWidth) + "`";
+}
+
+std::string QuotedKernel(const std::string& name) {
+  const std::string printable = Printable(name);
+  return "`" + ShortenKernelNames({&printable, 1}, kNameWidth)[0] + "`";
+}
+
+std::string LaneName(const Timeline& timeline, const Lane& lane) {
+  const v1::Process& identity = timeline.ProcessOf(lane).identity;
+  return absl::StrCat(identity.has_rank() ? "rank " : "pid ",
+                      identity.has_rank() ? identity.rank() : identity.pid(), " (GPU ",
+                      lane.device.value_or(0), ")");
+}
+
+void AddEachLane(const Study& study, Owner owner, Finding& finding) {
+  if (study.lanes.size() < 2) return;
+  std::vector<std::pair<int64_t, const StudiedLane*>> lanes;
+  for (const StudiedLane& lane : study.lanes)
+    lanes.emplace_back(lane.ledger[owner].all.total_ns, &lane);
+  std::ranges::sort(lanes, std::greater());
+  lanes.resize(std::min(lanes.size(), kMostLanes));
+  finding.evidence.push_back(absl::StrJoin(lanes, "; ", [&](std::string* out, const auto& each) {
+    const StudiedLane& lane = *each.second;
+    absl::StrAppend(out, LaneName(study.timeline, lane.lane), ": ", Span(each.first), " of ",
+                    Span(lane.steady_ns - lane.busy_ns), " idle");
+  }));
+}
+
+std::vector<std::pair<std::string_view, const Account::Entry*>> Ranked(const Account& account) {
+  std::vector<std::pair<std::string_view, const Account::Entry*>> entries;
+  for (const auto& [name, entry] : account.by_name) entries.emplace_back(name, &entry);
+  std::ranges::stable_sort(entries, std::greater(),
+                           [](const auto& each) { return each.second->total_ns; });
+  return entries;
+}
+
+void AddLargest(const Account& account, std::string_view noun, Finding& finding) {
+  auto entries = Ranked(account);
+  entries.resize(std::min(entries.size(), kMostEntries));
+  for (const auto& [name, entry] : entries) {
+    if (entry->total_ns < account.all.total_ns / 100) break;
+    finding.evidence.push_back(
+        absl::StrCat(Span(entry->total_ns), " idle in ", Counted(entry->gaps, "gap"), ", ",
+                     name.empty() ? "outside any range" : std::string(noun) + " " + Quoted(name),
+                     "; the longest is ", Span(entry->longest.when.duration_ns()), " at ",
+                     Moment(entry->longest.when.start_ns)));
+  }
+  if (account.all.longest_gap != nullptr) finding.focus = account.all.longest_gap->when;
+}
+
+std::string CountersCommand(const std::string& kernel, std::string_view options) {
+  const std::string pattern = NamePattern::Escape(BareFunctionName(kernel));
+  return absl::StrCat("prof run ", std::string(options), " --kernel-name '^",
+                      absl::StrReplaceAll(pattern, {{"'", "'\\''"}}),
+                      "$' --sol-samples 3 -o counters -- YOUR_COMMAND && prof kernels counters");
+}
+
+}  // namespace prof

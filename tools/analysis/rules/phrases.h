@@ -1,0 +1,37 @@
+// The recurring parts of findings' sentences.
+#pragma once
+
+#include <string>
+
+#include "absl/strings/str_cat.h"
+#include "tools/analysis/rules/study.h"
+#include "tools/text/units.h"
+
+namespace prof {
+
+inline std::string Span(int64_t time_ns) { return FormatDuration(static_cast<double>(time_ns)); }
+inline std::string Moment(int64_t time_ns) { return FormatTime(static_cast<double>(time_ns)); }
+
+// "36%" or "0.4%".
+std::string Share(int64_t part, int64_t whole);
+
+// Both shorten a long name, and put it in backquotes.
+std::string Quoted(std::string_view name);
+std::string QuotedKernel(const std::string& name);
+
+// "rank 3", or "pid 12, GPU 0".
+std::string LaneName(const Timeline& timeline, const Lane& lane);
+
+// With several lanes, a line that gives each one's idle time for `owner`, out of all of its own.
+void AddEachLane(const Study& study, Owner owner, Finding& finding);
+
+// Lines for the account's largest entries, and the finding's focus.
+void AddLargest(const Account& account, std::string_view noun, Finding& finding);
+
+// The largest first.
+std::vector<std::pair<std::string_view, const Account::Entry*>> Ranked(const Account& account);
+
+// The command that reads one kernel's counters.
+std::string CountersCommand(const std::string& kernel, std::string_view options);
+
+}  // namespace prof

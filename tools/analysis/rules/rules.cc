@@ -1,0 +1,166 @@
+#include "tools/analysis/rules/rules.h"
+
+#include <algorithm>
+#include <array>
+
+#include "tools/analysis/rules/phrases.h"
+
+namespace prof {
+namespace {
+
+using Needs = RuleSpec::Needs;
+
+constexpr std::array kSeverityWords = {"info", "warning", "error"};
+constexpr std::string_view kUtilizationRule = "low-gpu-utilization";
+
+std::string WhyNoGpuTimes(const Recording& recording) {
+  for (const Process& process : recording.processes) {
+    if (process.setup.mode() == v1::MODE_API) return "needs GPU times: record with --mode full";
+    if (process.launches_without_records != 0)
+      return "needs GPU times, which the driver lost; `prof doctor` may say why";
+  }
+  return "needs a timeline of GPU work: record one with `prof run --trace=cuda,nvtx`";
+}
+
+std::string Lack(const Study& study, Needs needs, bool too_short) {
+  if (needs == Needs::kNothing) return "";
+  if (needs == Needs::kKernels && !study.profiles.launches.empty()) return "";
+  if (study.lanes.empty()) return WhyNoGpuTimes(study.recording());
+  if (too_short) return "the trace is too short to judge: record more of the program";
+  if (needs != Needs::kIdleCauses) return "";
+  bool any_call = false;
+  for (const StudiedLane& lane : study.lanes) {
+    if (study.timeline.ProcessOf(lane.lane).launches_without_records != 0)
+      return WhyNoGpuTimes(study.recording());
+    any_call |= !study.timeline.trace.processes[lane.lane.process].calls.empty();
+  }
+  return any_call ? "" : "needs CUDA calls: record with `prof run --trace=cuda,nvtx`";
+}
+
+// Low utilisation is a symptom. It keeps the idle time that no other finding has.
+void ExplainUtilization(const Study& study, std::vector<Finding>& findings) {
+  const auto symptom = std::ranges::find(findings, kUtilizationRule, &Finding::rule);
+  if (symptom == findings.end()) return;
+  const StudiedLane& lane =
+      *study.Worst([](const StudiedLane& each) { return each.steady_ns - each.busy_ns; }).first;
+  std::vector<std::pair<int64_t, std::string_view>> causes;
+  int64_t left_ns = lane.steady_ns - lane.busy_ns;
+  for (const RuleSpec& spec : RuleSpecs()) {
+    if (spec.owner == Owner::kNone || std::ranges::count(findings, spec.name, &Finding::rule) == 0)
+      continue;
+    const int64_t idle_ns = lane.ledger[spec.owner].all.total_ns;
+    left_ns -= idle_ns;
+    if (study.Notices(idle_ns)) causes.emplace_back(idle_ns, spec.name);
+  }
+  std::ranges::sort(causes, std::greater());
+  for (size_t i = 0; i < causes.size(); ++i) {
+    absl::StrAppend(&symptom->summary, i == 0 ? " Explained by " : ", ",
+                    std::string(causes[i].second), " (", Span(causes[i].first),
+                    i + 1 == causes.size() ? ")." : ")");
+  }
+  symptom->gain_ns = std::max<int64_t>(0, left_ns);
+  symptom->evidence.push_back(Span(*symptom->gain_ns) + " of the idle time is in no other finding");
+}
+
+void Rank(std::vector<Finding>& findings) {
+  std::ranges::stable_sort(findings, std::greater(), [](const Finding& finding) {
+    return std::pair(finding.severity, finding.gain_ns);
+  });
+  const auto symptom = std::ranges::find(findings, kUtilizationRule, &Finding::rule);
+  auto after = findings.begin();
+  for (auto finding = findings.begin(); finding != findings.end(); ++finding) {
+    const auto spec = std::ranges::find(RuleSpecs(), finding->rule, &RuleSpec::name);
+    const bool explains = spec != RuleSpecs().end() && spec->owner != Owner::kNone;
+    if (explains && symptom != findings.end() && finding->severity == symptom->severity)
+      after = std::next(finding);
+  }
+  if (symptom != findings.end() && after > symptom) std::rotate(symptom, std::next(symptom), after);
+}
+
+}  // namespace
+
+std::string SeverityWord(Severity severity) {
+  return kSeverityWords[static_cast<size_t>(severity)];
+}
+
+std::optional<Severity> SeverityNamed(std::string_view word) {
+  const auto* found = std::ranges::find(kSeverityWords, word);
+  if (found == kSeverityWords.end()) return std::nullopt;
+  return static_cast<Severity>(found - kSeverityWords.begin());
+}
+
+std::span<const RuleSpec> RuleSpecs() {
+  static constexpr auto kSpecs = std::to_array<RuleSpec>({
+      {"incomplete-trace", IncompleteTrace, Needs::kNothing, "Data is missing"},
+      {"cuda-errors", CudaErrors, Needs::kNothing, "Launches, copies or allocations failed"},
+      {"startup", Startup, Needs::kGpuTimes, "Time before the steady state"},
+      {"host-starvation", HostStarvation, Needs::kIdleCauses,
+       "Long gaps with the host outside CUDA", Owner::kHostStarvation},
+      {"launch-bound", LaunchBound, Needs::kIdleCauses, "Many small gaps between launches",
+       Owner::kLaunchBound},
+      {"sync-overhead", SyncOverhead, Needs::kIdleCauses, "Synchronising calls drain the GPU",
+       Owner::kSync},
+      {"allocation-churn", AllocationChurn, Needs::kIdleCauses, "Allocations leave the GPU idle",
+       Owner::kAllocation},
+      {kUtilizationRule, LowGpuUtilization, Needs::kIdleCauses, "The GPU is often idle"},
+      {"short-kernels", ShortKernels, Needs::kGpuTimes, "Many kernels are short",
+       Owner::kShortKernels},
+      {"fusion-candidate", FusionCandidate, Needs::kGpuTimes,
+       "A sequence of short or elementwise kernels repeats"},
+      {"small-transfers", SmallTransfers, Needs::kGpuTimes, "Many small host-device copies",
+       Owner::kSmallTransfers},
+      {"pageable-copies", PageableCopies, Needs::kGpuTimes,
+       "Copies of pageable memory hold the GPU up", Owner::kPageableCopies},
+      {"transfer-bound", TransferBound, Needs::kGpuTimes, "Copies take longer than kernels"},
+      {"no-copy-overlap", NoCopyOverlap, Needs::kGpuTimes,
+       "Pinned copies are not hidden by kernels"},
+      {"unified-memory", UnifiedMemory, Needs::kGpuTimes, "Pages migrate on demand",
+       Owner::kUnifiedMemory},
+      {"hot-kernel", HotKernel, Needs::kKernels, "One kernel dominates"},
+      {"no-tensor-cores", NoTensorCores, Needs::kKernels, "FP32 GEMMs on a GPU that has TF32"},
+      {"small-grid", SmallGrid, Needs::kKernels, "A grid leaves SMs without a block"},
+      {"low-occupancy", LowOccupancy, Needs::kKernels, "A kernel's resources allow few warps"},
+      {"memory-bound", MemoryBound, Needs::kNothing, "A kernel is near the memory system's peak"},
+      {"low-bandwidth", LowBandwidth, Needs::kNothing,
+       "A kernel leans on memory, far from its peak"},
+      {"thread-divergence", ThreadDivergence, Needs::kNothing,
+       "Few of a warp's threads are active"},
+      {"uncoalesced-access", UncoalescedAccess, Needs::kNothing,
+       "Few of a sector's bytes are used"},
+      {"exposed-communication", ExposedCommunication, Needs::kGpuTimes,
+       "NCCL time is not hidden by compute"},
+      {"straggler-rank", StragglerRank, Needs::kGpuTimes, "One rank keeps the others waiting"},
+  });
+  return kSpecs;
+}
+
+Findings Analyze(const Study& study, std::vector<Finding> more) {
+  Findings result;
+  if (!study.lanes.empty()) {
+    const StudiedLane& busiest = study.lanes.front();
+    result.steady = busiest.steady;
+    result.steady_ns = busiest.steady_ns;
+    result.steady_busy_ns = busiest.busy_ns;
+    result.too_short = static_cast<double>(study.steady_ns) < study.limits.least_span_ns;
+  }
+  for (const RuleSpec& spec : RuleSpecs()) {
+    Ruling ruling{{}, Lack(study, spec.needs, result.too_short)};
+    if (ruling.lacks.empty()) spec.rule(study, ruling);
+    if (!ruling.lacks.empty()) result.unevaluated.push_back({std::string(spec.name), ruling.lacks});
+    for (Finding& finding : ruling.findings) {
+      finding.rule = spec.name;
+      result.findings.push_back(std::move(finding));
+    }
+  }
+  ExplainUtilization(study, result.findings);
+  for (Finding& finding : result.findings) {
+    const bool large = finding.gain_ns > 0 && !result.too_short &&
+                       PercentOf(*finding.gain_ns, study.steady_ns) >= study.limits.warning_percent;
+    finding.severity = finding.severity.value_or(large ? Severity::kWarning : Severity::kInfo);
+  }
+  std::ranges::move(more, std::back_inserter(result.findings));
+  Rank(result.findings);
+  return result;
+}
+
+}  // namespace prof

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include "tools/analysis/rules/study.h"
+
+namespace prof {
+
+// What a rule found, or what it lacked.
+struct Ruling {
+  std::vector<Finding> findings;
+  std::string lacks;
+};
+
+using Rule = void(const Study& study, Ruling& ruling);
+
+Rule AllocationChurn, CudaErrors, ExposedCommunication, FusionCandidate, HostStarvation, HotKernel,
+    IncompleteTrace, LaunchBound, LowBandwidth, LowGpuUtilization, LowOccupancy, MemoryBound,
+    NoCopyOverlap, NoTensorCores, PageableCopies, ShortKernels, SmallGrid, SmallTransfers, Startup,
+    StragglerRank, SyncOverhead, ThreadDivergence, TransferBound, UncoalescedAccess, UnifiedMemory;
+
+struct RuleSpec {
+  // kIdleCauses is GPU times with their calls, and none lost. kKernels is times or counters.
+  enum class Needs { kNothing, kKernels, kGpuTimes, kIdleCauses };
+
+  std::string_view name;
+  Rule* rule = nullptr;
+  Needs needs = Needs::kNothing;
+  std::string_view pattern;
+  // The idle time that it answers for.
+  Owner owner = Owner::kNone;
+};
+
+std::span<const RuleSpec> RuleSpecs();
+
+// Runs every rule, and ranks what they find together with `more`.
+Findings Analyze(const Study& study, std::vector<Finding> more = {});
+
+}  // namespace prof

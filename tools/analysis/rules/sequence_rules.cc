@@ -1,0 +1,190 @@
+// The rules about runs of small kernels.
+#include <algorithm>
+#include <map>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/str_join.h"
+#include "proto/symbols.h"
+#include "tools/analysis/rules/phrases.h"
+#include "tools/analysis/rules/rules.h"
+#include "tools/text/printable.h"
+#include "tools/text/short_names.h"
+
+namespace prof {
+namespace {
+
+constexpr int64_t kLeastShortKernels = 20;
+constexpr size_t kMostNamesShown = 3;
+constexpr size_t kSequenceNameWidth = 48;
+
+bool IsShort(const Study& study, const TraceEvent& event) {
+  return event.shape->is_kernel() &&
+         static_cast<double>(event.duration_ns()) < study.limits.short_kernel_ns;
+}
+
+bool IsElementwise(const EventShape& shape) {
+  if (!shape.is_kernel()) return false;
+  const std::string name = absl::AsciiStrToLower(BareFunctionName(shape.name));
+  return name.find("elementwise") != std::string::npos ||
+         name.find("pointwise") != std::string::npos;
+}
+
+struct Sequence {
+  std::vector<const TraceEvent*> first;
+  int64_t repeats = 0;
+  int64_t total_ns = 0;
+  // Fused, a run takes at least as long as its longest kernel.
+  int64_t gain_ns = 0;
+};
+
+// Runs of short or elementwise kernels on one stream, with no other work or long gap between them.
+std::vector<Sequence> RepeatedSequences(const Study& study, const StudiedLane& lane) {
+  absl::flat_hash_map<const EventShape*, bool> elementwise;
+  for (const auto& [shape, cost] : lane.steady_costs) elementwise[shape] = IsElementwise(*shape);
+  std::map<std::vector<std::string_view>, Sequence> by_names;
+  const auto finish = [&](std::vector<const TraceEvent*>& run) {
+    if (run.size() < 2) return run.clear();
+    std::vector<std::string_view> names;
+    int64_t total_ns = 0;
+    for (const TraceEvent* event : run) {
+      names.emplace_back(event->shape->name);
+      total_ns = SaturatingSum(total_ns, event->duration_ns());
+    }
+    Sequence& sequence = by_names[names];
+    if (sequence.repeats++ == 0) sequence.first = run;
+    sequence.total_ns = SaturatingSum(sequence.total_ns, total_ns);
+    sequence.gain_ns = SaturatingSum(
+        sequence.gain_ns,
+        total_ns - std::ranges::max(run, {}, &TraceEvent::duration_ns)->duration_ns());
+    run.clear();
+  };
+  std::map<uint32_t, std::vector<const TraceEvent*>> runs;
+  for (const TraceEvent* event : lane.work()) {
+    std::vector<const TraceEvent*>& run = runs[event->shape->fields.stream()];
+    const bool fusable =
+        !event->shape->is_nccl && (IsShort(study, *event) || elementwise[event->shape]);
+    const bool apart = !run.empty() && static_cast<double>(event->start_ns - run.back()->end_ns) >=
+                                           study.limits.long_gap_ns;
+    if (!fusable || apart) finish(run);
+    if (fusable) run.push_back(event);
+  }
+  for (auto& [stream, run] : runs) finish(run);
+
+  std::vector<Sequence> sequences;
+  for (auto& [names, sequence] : by_names) {
+    // A loop of nothing but such kernels is one long run, which repeats within itself.
+    std::vector<std::string_view> distinct = names;
+    std::ranges::sort(distinct);
+    const auto kinds = std::unique(distinct.begin(), distinct.end()) - distinct.begin();
+    const int64_t repeats = std::max(
+        sequence.repeats, sequence.repeats * std::ssize(names) / std::max<int64_t>(kinds, 2) / 2);
+    if (static_cast<double>(repeats) >= study.limits.fusion_repeats)
+      sequences.push_back(std::move(sequence));
+  }
+  std::ranges::stable_sort(sequences, std::greater(), &Sequence::gain_ns);
+  return sequences;
+}
+
+std::string NamesIn(const Sequence& sequence) {
+  std::vector<std::pair<std::string_view, int>> parts;
+  for (const TraceEvent* event : sequence.first) {
+    if (parts.empty() || parts.back().first != event->shape->name)
+      parts.emplace_back(event->shape->name, 0);
+    ++parts.back().second;
+  }
+  const bool cut = parts.size() > kMostNamesShown;
+  parts.resize(std::min(parts.size(), kMostNamesShown));
+  std::vector<std::string> names;
+  names.reserve(parts.size());
+  for (const auto& part : parts) names.push_back(Printable(part.first));
+  names = ShortenKernelNames(names, kSequenceNameWidth);
+  auto name = names.begin();
+  return absl::StrJoin(parts, ", ",
+                       [&](std::string* out, const auto& part) {
+                         absl::StrAppend(out, Quoted(*name++),
+                                         part.second == 1 ? "" : absl::StrCat(" x", part.second));
+                       }) +
+         (cut ? ", ..." : "");
+}
+
+}  // namespace
+
+void ShortKernels(const Study& study, Ruling& ruling) {
+  const auto cost_of = [&](const StudiedLane& lane) {
+    Cost cost;
+    for (const TraceEvent* event : lane.work()) {
+      if (IsShort(study, *event)) cost += {1, event->duration_ns()};
+    }
+    return cost;
+  };
+  const auto [lane, gain_ns] = study.Worst([&](const StudiedLane& each) {
+    const Cost cost = cost_of(each);
+    const bool trips = cost.count >= kLeastShortKernels &&
+                       PercentOf(cost.count, each.SteadyCost(&EventShape::is_kernel).count) >
+                           study.limits.short_kernels_percent;
+    return trips ? cost.total_ns + each.ledger[Owner::kShortKernels].all.total_ns : 0;
+  });
+  if (!study.Notices(gain_ns)) return;
+  const Cost cost = cost_of(*lane);
+  std::map<std::string_view, std::pair<int64_t, const TraceEvent*>> counts;
+  for (const TraceEvent* event : lane->work()) {
+    if (IsShort(study, *event))
+      ++counts.try_emplace(event->shape->name, 0, event).first->second.first;
+  }
+  const auto [count, example] = std::ranges::max_element(counts, {}, [](const auto& each) {
+                                  return each.second.first;
+                                })->second;
+  ruling.findings.push_back(
+      {.summary = absl::StrCat(Counted(cost.count, "kernel"), " (",
+                               Share(cost.count, lane->SteadyCost(&EventShape::is_kernel).count),
+                               ") take under ", FormatDuration(study.limits.short_kernel_ns),
+                               " each, and ", Span(cost.total_ns), " in all."),
+       .evidence =
+           {
+               absl::StrCat("The commonest is ", QuotedKernel(example->shape->name), ", ",
+                            FormatCount(count), " times"),
+           },
+       .fix = "Give each launch more work: fuse kernels, or process many small tensors in one.",
+       .gain_ns = gain_ns,
+       .subject = example->shape->name,
+       .focus = example->interval()});
+  if (gain_ns > cost.total_ns)
+    ruling.findings[0].evidence.push_back("The GPU also idles " + Span(gain_ns - cost.total_ns) +
+                                          " in starting those that were queued");
+}
+
+void FusionCandidate(const Study& study, Ruling& ruling) {
+  const auto [lane, gain_ns] = study.Worst([&](const StudiedLane& each) {
+    int64_t total_ns = 0;
+    for (const Sequence& sequence : RepeatedSequences(study, each))
+      total_ns = SaturatingSum(total_ns, sequence.gain_ns);
+    return total_ns;
+  });
+  if (!study.Notices(gain_ns)) return;
+  const std::vector<Sequence> sequences = RepeatedSequences(study, *lane);
+  Cost all;
+  for (const Sequence& sequence : sequences) all += {sequence.repeats, sequence.total_ns};
+  const Cost elementwise = study.WholeCost(IsElementwise);
+  Finding finding{
+      .summary = absl::StrCat(
+          "Short or elementwise kernels run back to back ", Counted(all.count, "time"), ", for ",
+          Span(all.total_ns), ".",
+          elementwise.count == 0
+              ? ""
+              : " Elementwise kernels take " + Span(elementwise.total_ns) + " in the whole trace."),
+      .fix =
+          "Fuse each sequence into one kernel, so that its data makes one trip to memory. In "
+          "PyTorch, use torch.compile, or an optimiser with fused=True.",
+      .gain_ns = gain_ns,
+      .focus = Interval{sequences[0].first.front()->start_ns, sequences[0].first.back()->end_ns}};
+  for (const Sequence& sequence :
+       std::span(sequences).first(std::min<size_t>(sequences.size(), 3))) {
+    finding.evidence.push_back(
+        absl::StrCat(Span(sequence.total_ns), " in ", Counted(sequence.repeats, "run"), " of ",
+                     Counted(sequence.first.size(), "kernel"), ", first at ",
+                     Moment(sequence.first[0]->start_ns), ": ", NamesIn(sequence)));
+  }
+  ruling.findings.push_back(std::move(finding));
+}
+
+}  // namespace prof

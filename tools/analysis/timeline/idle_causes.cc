@@ -1,0 +1,178 @@
+#include "tools/analysis/timeline/idle_causes.h"
+
+#include <algorithm>
+#include <ranges>
+
+#include "absl/container/btree_map.h"
+#include "absl/container/flat_hash_set.h"
+#include "proto/framing.h"
+
+namespace prof {
+namespace {
+
+// From the end of a launch call to the start of its work on an idle GPU.
+constexpr int64_t kLaunchLatencyNs = 10'000;
+constexpr int64_t kLeastSlowLaunchNs = 100'000;
+constexpr int64_t kSlowLaunchRatio = 10;
+
+// Gives each part of a gap to the first cause that claims it.
+class Painter {
+ public:
+  Painter(Interval gap, std::vector<Slice>& slices) : slices_(slices) {
+    bare_[gap.end_ns] = gap.start_ns;
+  }
+
+  bool done() const { return bare_.empty(); }
+
+  void Paint(Interval over, Cause cause, const TraceEvent* detail = nullptr) {
+    while (over.start_ns < over.end_ns) {
+      const auto part = bare_.upper_bound(over.start_ns);
+      if (part == bare_.end() || part->second >= over.end_ns) return;
+      const Interval was{part->second, part->first};
+      const Interval painted{std::max(was.start_ns, over.start_ns),
+                             std::min(was.end_ns, over.end_ns)};
+      slices_.push_back({painted, cause, detail});
+      bare_.erase(part);
+      if (was.start_ns < painted.start_ns) bare_[painted.start_ns] = was.start_ns;
+      if (painted.end_ns < was.end_ns) bare_[was.end_ns] = painted.end_ns;
+      over.start_ns = painted.end_ns;
+    }
+  }
+
+ private:
+  std::vector<Slice>& slices_;
+  // From each end to its start.
+  absl::btree_map<int64_t, int64_t> bare_;
+};
+
+Cause CauseOf(v1::OverheadKind kind) {
+  if (kind == v1::OVERHEAD_KIND_COMMAND_BUFFER_FULL) return Cause::kQueued;
+  const bool loads =
+      kind >= v1::OVERHEAD_KIND_DRIVER_COMPILER && kind <= v1::OVERHEAD_KIND_LAZY_FUNCTION_LOADING;
+  return loads ? Cause::kModuleLoad : Cause::kProfiler;
+}
+
+class Explainer {
+ public:
+  Explainer(const Trace& trace, size_t process, const RangeOwners& owners)
+      : events_(trace.processes[process]),
+        process_(trace.recording.processes[process]),
+        owners_(owners),
+        calls_(events_.calls),
+        overheads_(events_.overheads) {
+    std::vector<int64_t> launches_ns;
+    absl::flat_hash_set<std::string_view> seen;
+    for (const TraceEvent& call : events_.calls) {
+      if (call.shape->role != CallRole::kKernelLaunch) continue;
+      launches_ns.push_back(call.duration_ns());
+      if (call.link != nullptr && seen.insert(call.link->shape->name).second)
+        first_launches_.insert(&call);
+    }
+    // The lower quartile, since on a full queue most launches block.
+    const auto usual = launches_ns.begin() + std::ssize(launches_ns) / 4;
+    std::ranges::nth_element(launches_ns, usual);
+    if (launches_ns.size() >= 4) {
+      slow_launch_ns_ = std::max(slow_launch_ns_,
+                                 std::min(*usual, INT64_MAX / kSlowLaunchRatio) * kSlowLaunchRatio);
+    }
+    for (const TraceEvent& overhead : events_.overheads) {
+      const bool pauses = overhead.shape->kind == v1::EVENT_KIND_PROFILED_LAUNCH ||
+                          overhead.shape->name == kCounterSetup;
+      if (pauses) profiling_.push_back(overhead.interval());
+    }
+    profiling_ = Union(profiling_);
+  }
+
+  void Explain(Lane& lane) const {
+    const Intervals unrecorded = Unrecorded(process_, lane.device.value_or(0), lane.span);
+    for (Gap& gap : lane.gaps) {
+      gap.first_slice = lane.slices.size();
+      Painter painter(gap.when, lane.slices);
+      for (const Interval& part : Touching(profiling_, gap.when))
+        painter.Paint(part, Cause::kProfiler);
+      for (const Interval& part : Touching(unrecorded, gap.when))
+        painter.Paint(part, Cause::kUnrecorded);
+      // Work whose records were lost may have run at any time.
+      if (gap.after->link != nullptr && process_.launches_without_records == 0)
+        PaintFromCall(gap, *gap.after->link, painter);
+      painter.Paint(gap.when, Cause::kUnknown);
+      gap.end_slice = lane.slices.size();
+      std::ranges::sort(std::span(lane.slices).subspan(gap.first_slice), {}, &Slice::when);
+    }
+  }
+
+ private:
+  void PaintFromCall(const Gap& gap, const TraceEvent& launch, Painter& painter) const {
+    painter.Paint({launch.end_ns, launch.end_ns + kLaunchLatencyNs}, Cause::kLaunch, &launch);
+    painter.Paint({launch.end_ns, gap.when.end_ns}, Cause::kQueued, &launch);
+    if (painter.done()) return;
+    // The work may have passed from one thread to another, as to PyTorch's backward thread.
+    std::vector<uint32_t> threads = {launch.thread()};
+    const TraceEvent* earlier = gap.before->link;
+    if (earlier != nullptr && earlier->thread() != launch.thread())
+      threads.push_back(earlier->thread());
+    for (const uint32_t thread : threads) {
+      for (const TraceEvent* overhead : overheads_.Of(thread).Overlapping(gap.when))
+        painter.Paint(overhead->interval(), CauseOf(overhead->shape->fields.overhead_kind()),
+                      overhead);
+      for (const TraceEvent* call : calls_.Of(thread).Overlapping(gap.when))
+        painter.Paint(call->interval(), CauseOfCall(*call, gap), call);
+    }
+    // Some profilers do not say on which thread their overhead fell.
+    for (const TraceEvent* overhead : overheads_.Of(0).Overlapping(gap.when))
+      painter.Paint(overhead->interval(), CauseOf(overhead->shape->fields.overhead_kind()),
+                    overhead);
+    if (const auto employer = owners_.Employer(launch.thread(), launch.start_ns))
+      threads.push_back(*employer);
+    for (const uint32_t thread : threads) PaintRanges(thread, gap.when, painter);
+    painter.Paint(gap.when, Cause::kHost);
+  }
+
+  // An operator is named only where it is most of the gap; otherwise the user's own range says
+  // more.
+  void PaintRanges(uint32_t thread, Interval gap, Painter& painter) const {
+    if (painter.done()) return;
+    const std::vector<const TraceEvent*> ranges = owners_.RangesOf(thread).Overlapping(gap);
+    for (const TraceEvent* range : std::views::reverse(ranges)) {
+      const int64_t shared_ns =
+          std::min(range->end_ns, gap.end_ns) - std::max(range->start_ns, gap.start_ns);
+      const bool telling = shared_ns >= kLeastSlowLaunchNs && shared_ns >= gap.duration_ns() / 2;
+      if (!range->shape->is_operator || telling)
+        painter.Paint(range->interval(), Cause::kHost, range);
+    }
+  }
+
+  Cause CauseOfCall(const TraceEvent& call, const Gap& gap) const {
+    const CallRole role = call.shape->role;
+    if (IsWait(role) || call.shape->name.ends_with("Query")) return Cause::kSync;
+    if (IsCopy(role)) return Cause::kCopy;
+    if (role == CallRole::kAllocation || role == CallRole::kFree) return Cause::kAllocation;
+    if (role == CallRole::kModuleLoad) return Cause::kModuleLoad;
+    if (!IsLaunch(role)) return role == CallRole::kMemset ? Cause::kLaunch : Cause::kOtherCall;
+    if (role == CallRole::kGraphLaunch || call.duration_ns() < slow_launch_ns_)
+      return Cause::kLaunch;
+    if (first_launches_.contains(&call)) return Cause::kModuleLoad;
+    // It blocked while the GPU still had work: the queue was full.
+    return gap.when.start_ns - call.start_ns >= slow_launch_ns_ / 2 ? Cause::kQueued
+                                                                    : Cause::kLaunch;
+  }
+
+  const ProcessTrace& events_;
+  const Process& process_;
+  const RangeOwners& owners_;
+  const ThreadIndices calls_;
+  const ThreadIndices overheads_;
+  Intervals profiling_;
+  absl::flat_hash_set<const TraceEvent*> first_launches_;
+  int64_t slow_launch_ns_ = kLeastSlowLaunchNs;
+};
+
+}  // namespace
+
+void ExplainGaps(const Trace& trace, const RangeOwners& owners, std::span<Lane> lanes) {
+  if (lanes.empty()) return;
+  const Explainer explainer(trace, lanes[0].process, owners);
+  for (Lane& lane : lanes) explainer.Explain(lane);
+}
+
+}  // namespace prof

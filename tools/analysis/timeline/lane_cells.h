@@ -1,0 +1,36 @@
+// The columns that say whose a row is: pid, device, rank and host.
+#pragma once
+
+#include "tools/analysis/timeline/timeline.h"
+#include "tools/table/table.h"
+
+namespace prof {
+
+inline Cell CellIf(bool known, uint64_t value) {
+  return known ? Cell(static_cast<int64_t>(value)) : Cell();
+}
+
+// A terminal shows them only where there is a choice.
+inline std::vector<Column> WithLaneColumns(const Timeline& timeline, std::vector<Column> columns) {
+  const bool several = timeline.lanes.size() > 1;
+  columns.insert(columns.end(), {{"pid", several ? "PID" : "", Unit::kId, 1},
+                                 {"device", several ? "Device" : "", Unit::kId, 1},
+                                 {"rank", "Rank", Unit::kId, 1},
+                                 {"host"}});
+  return columns;
+}
+
+inline Row WithProcessCells(const Process& process, std::optional<uint32_t> device, Row row) {
+  const v1::Process& identity = process.identity;
+  row.insert(
+      row.end(),
+      {CellIf(identity.has_pid(), identity.pid()), CellIf(device.has_value(), device.value_or(0)),
+       CellIf(identity.has_rank(), identity.rank()), TextOrUnknown(identity.host())});
+  return row;
+}
+
+inline Row WithLaneCells(const Timeline& timeline, const Lane& lane, Row row) {
+  return WithProcessCells(timeline.ProcessOf(lane), lane.device, std::move(row));
+}
+
+}  // namespace prof

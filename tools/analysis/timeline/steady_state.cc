@@ -1,0 +1,154 @@
+#include "tools/analysis/timeline/steady_state.h"
+
+#include <algorithm>
+
+#include "absl/container/flat_hash_map.h"
+#include "tools/analysis/timeline/steps.h"
+
+namespace prof {
+namespace {
+
+// Start-up goes on for as long as one-off costs are at least this share of the time.
+constexpr double kLeastOneOffShare = 0.1;
+constexpr double kLeastSetUpShare = 0.05;
+constexpr int64_t kLeastSetUpNs = 100'000;
+constexpr size_t kLeastKernelsOfALoop = 20;
+constexpr double kUploadRatio = 4;
+constexpr double kLeastUploadBytes = 1 << 20;
+constexpr int64_t kLeastRepeatsOfWork = 3;
+
+bool IsCompute(const EventShape& shape) {
+  return shape.is_kernel() || shape.kind == v1::EVENT_KIND_GRAPH;
+}
+
+int64_t SetUpNs(const Lane& lane, const Gap& gap) {
+  int64_t total_ns = 0;
+  for (const Slice& slice : lane.SlicesOf(gap)) {
+    if (slice.when.duration_ns() < kLeastSetUpNs) continue;
+    if (slice.cause == Cause::kModuleLoad || slice.cause == Cause::kAllocation ||
+        slice.cause == Cause::kOtherCall)
+      total_ns += slice.when.duration_ns();
+  }
+  return total_ns;
+}
+
+// The part that was the host's doing.
+int64_t HostMadeNs(const Lane& lane, const Gap& gap) {
+  int64_t total_ns = 0;
+  for (const Slice& slice : lane.SlicesOf(gap)) {
+    if (slice.cause != Cause::kUnrecorded && slice.cause != Cause::kQueued &&
+        slice.cause != Cause::kUnknown)
+      total_ns += slice.when.duration_ns();
+  }
+  return total_ns;
+}
+
+// The time by which half of the kernels have run, and half of their time is spent; the later one.
+int64_t HalfwayNs(const Lane& lane) {
+  std::vector<const TraceEvent*> kernels;
+  std::ranges::copy_if(lane.work, std::back_inserter(kernels),
+                       [](const TraceEvent* event) { return IsCompute(*event->shape); });
+  if (kernels.empty()) return lane.span.start_ns;
+  double left_ns = 0;
+  for (const TraceEvent* kernel : kernels)
+    left_ns += static_cast<double>(kernel->duration_ns()) / 2;
+  size_t i = 0;
+  while (i + 1 < kernels.size() && (left_ns -= static_cast<double>(kernels[i]->duration_ns())) >= 0)
+    ++i;
+  return kernels[std::max(i, kernels.size() / 2)]->start_ns;
+}
+
+// A gap before a kernel's first use is one-off, as far as it is longer than those before its
+// others.
+int64_t EndOfFirstUses(const Lane& lane, int64_t latest_ns) {
+  struct Uses {
+    const TraceEvent* first = nullptr;
+    int64_t later = 0;
+    std::vector<int64_t> later_gaps_ns;
+  };
+  absl::flat_hash_map<std::string_view, Uses> by_name;
+  for (const TraceEvent* event : lane.work) {
+    Uses& uses = by_name[event->shape->name];
+    uses.later += uses.first == nullptr ? 0 : 1;
+    if (uses.first == nullptr) uses.first = event;
+  }
+  for (const Gap& gap : lane.gaps) {
+    Uses& uses = by_name[gap.after->shape->name];
+    if (uses.first != gap.after) uses.later_gaps_ns.push_back(HostMadeNs(lane, gap));
+  }
+  const bool loops = std::ranges::any_of(by_name, [](const auto& each) {
+    return IsCompute(*each.second.first->shape) && each.second.later >= kLeastRepeatsOfWork;
+  });
+  int64_t end_ns = lane.span.start_ns;
+  double one_off_ns = 0;
+  double set_up_ns = 0;
+  double best_ns = 0;
+  for (const Gap& gap : lane.gaps) {
+    if (gap.when.end_ns > latest_ns) break;
+    Uses& uses = by_name[gap.after->shape->name];
+    if (uses.first != gap.after) continue;
+    // A kernel that comes several times in a step waits long only once in each: so the longest
+    // gaps count, bar the very longest.
+    std::ranges::sort(uses.later_gaps_ns, std::greater());
+    const size_t usual = uses.later_gaps_ns.size() / 50;
+    const int64_t usual_ns = uses.later_gaps_ns.empty() ? 0 : uses.later_gaps_ns[usual];
+    const int64_t excess_ns =
+        uses.later == 0 && !loops ? SetUpNs(lane, gap) : HostMadeNs(lane, gap) - usual_ns;
+    one_off_ns += static_cast<double>(std::max<int64_t>(0, excess_ns));
+    const double score_ns =
+        one_off_ns - kLeastOneOffShare * static_cast<double>(gap.when.end_ns - lane.span.start_ns);
+    set_up_ns += static_cast<double>(SetUpNs(lane, gap));
+    // A window that opens in mid-run has first uses too, but loads and allocates nothing.
+    if (score_ns <= best_ns || set_up_ns < kLeastSetUpShare * one_off_ns) continue;
+    best_ns = score_ns;
+    end_ns = gap.when.end_ns;
+  }
+  return end_ns;
+}
+
+// Copies before a loop's first kernel load its model or its data, unless the loop keeps them up.
+int64_t EndOfUpload(const Lane& lane, int64_t from_ns) {
+  double before_bytes = 0;
+  double run_bytes = 0;
+  double longest_run_bytes = 0;
+  size_t kernels = 0;
+  int64_t first_ns = from_ns;
+  for (const TraceEvent* event : lane.work) {
+    if (event->start_ns < from_ns) continue;
+    if (IsCompute(*event->shape)) {
+      if (kernels++ == 0) first_ns = event->start_ns;
+      run_bytes = 0;
+    } else if (event->shape->fields.direction() == v1::DIRECTION_HOST_TO_DEVICE) {
+      (kernels == 0 ? before_bytes : run_bytes) += static_cast<double>(event->bytes);
+      longest_run_bytes = std::max(longest_run_bytes, run_bytes);
+    }
+  }
+  const bool uploads =
+      before_bytes >= std::max(kLeastUploadBytes, kUploadRatio * longest_run_bytes);
+  return uploads && kernels >= kLeastKernelsOfALoop ? first_ns : from_ns;
+}
+
+// The start of the first work that was launched after the warm-up steps.
+int64_t EndOfWarmUp(const Timeline& timeline, const Lane& lane) {
+  const std::vector<Step> steps = StepsOf(timeline.trace.processes[lane.process], std::nullopt);
+  const auto warm = std::ranges::find_if(
+      steps, [](const Step& step) { return step.kind != Step::Kind::kWarmUp; });
+  if (warm == steps.begin() || warm == steps.end()) return lane.span.start_ns;
+  const int64_t end_ns = std::prev(warm)->range->end_ns;
+  const auto next = std::ranges::find_if(lane.work, [&](const TraceEvent* event) {
+    return (event->link == nullptr ? event : event->link)->start_ns >= end_ns;
+  });
+  if (next == lane.work.begin() || next == lane.work.end()) return lane.span.start_ns;
+  return std::min((*next)->start_ns, std::max(end_ns, (*std::prev(next))->end_ns));
+}
+
+}  // namespace
+
+int64_t SteadyStartNs(const Timeline& timeline, const Lane& lane) {
+  const int64_t latest_ns = HalfwayNs(lane);
+  const int64_t warm_ns = EndOfWarmUp(timeline, lane);
+  return std::max({EndOfUpload(lane, EndOfFirstUses(lane, latest_ns)),
+                   warm_ns <= latest_ns ? warm_ns : lane.span.start_ns});
+}
+
+}  // namespace prof

@@ -1,0 +1,99 @@
+// Each GPU's work, and why it was idle in between. docs/analysis.md gives the method.
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "tools/trace/range_owners.h"
+#include "tools/trace/trace.h"
+
+namespace prof {
+
+enum class Cause : uint8_t {
+  kSync,
+  kCopy,
+  kAllocation,
+  kHost,
+  kLaunch,
+  kOtherCall,
+  kModuleLoad,
+  kQueued,
+  kProfiler,
+  kUnrecorded,
+  kUnknown,
+};
+inline constexpr size_t kCauses = static_cast<size_t>(Cause::kUnknown) + 1;
+
+// Whether the GPU is known to have had nothing of the program's to do.
+inline bool IsIdle(Cause cause) { return cause != Cause::kUnrecorded; }
+
+// "sync", and "Host blocked in a sync".
+std::string CauseKey(Cause cause);
+std::string Label(Cause cause);
+
+// A part of a gap that has one cause.
+struct Slice {
+  Interval when;
+  Cause cause = Cause::kUnknown;
+  // The call or overhead, or for kHost the enclosing range. May be null.
+  const TraceEvent* detail = nullptr;
+};
+
+// With the range, for the host.
+std::string Label(const Slice& slice);
+
+struct Gap {
+  Interval when;
+  // The work that ended last before it, and the work that ends it.
+  const TraceEvent* before = nullptr;
+  const TraceEvent* after = nullptr;
+  size_t first_slice = 0;
+  size_t end_slice = 0;
+};
+
+// One process's use of one device.
+struct Lane {
+  // In order of time. They cover the gap exactly.
+  std::span<const Slice> SlicesOf(const Gap& gap) const {
+    return std::span(slices).subspan(gap.first_slice, gap.end_slice - gap.first_slice);
+  }
+
+  // When work whose shape passes `test` was running.
+  template <typename Test>
+  Intervals BusyWith(Test test) const {
+    std::vector<Interval> parts;
+    for (const TraceEvent* event : work) {
+      if (test(*event->shape)) parts.push_back(event->interval());
+    }
+    return Union(std::move(parts));
+  }
+
+  size_t process = 0;
+  std::optional<uint32_t> device;
+  // In order of start, and never empty.
+  std::vector<const TraceEvent*> work;
+  Interval span;
+  Intervals busy;
+  std::vector<Gap> gaps;
+  std::vector<Slice> slices;
+};
+
+// `trace` must outlive it.
+struct Timeline {
+  explicit Timeline(const Trace& events);
+
+  const Process& ProcessOf(const Lane& lane) const {
+    return trace.recording.processes[lane.process];
+  }
+  // Empty if unknown.
+  const v1::Device& DeviceOf(const Lane& lane) const;
+
+  const Trace& trace;
+  // For each process.
+  std::vector<RangeOwners> owners;
+  std::vector<Lane> lanes;
+};
+
+}  // namespace prof

@@ -1,0 +1,167 @@
+// GPU work by stream, by kind of transfer, by rank, and event by event.
+#include <algorithm>
+#include <map>
+
+#include "tools/analysis/durations.h"
+#include "tools/analysis/report.h"
+#include "tools/analysis/timeline/communication.h"
+#include "tools/analysis/timeline/lane_cells.h"
+#include "tools/trace/labels.h"
+
+namespace prof {
+namespace {
+
+Cell StreamOf(const TraceEvent& event) {
+  return CellIf(event.shape->fields.has_stream(), event.shape->fields.stream());
+}
+
+Row StreamRow(const Lane& lane, const std::vector<const TraceEvent*>& work) {
+  std::map<v1::EventKind, int64_t> counts;
+  std::map<std::string_view, int64_t> by_name_ns;
+  std::vector<Interval> parts;
+  for (const TraceEvent* event : work) {
+    ++counts[event->shape->kind];
+    int64_t& total_ns = by_name_ns[event->shape->name];
+    total_ns = SaturatingSum(total_ns, event->duration_ns());
+    parts.push_back(event->interval());
+  }
+  const int64_t busy_ns = TotalNs(Union(std::move(parts)));
+  const auto top =
+      std::ranges::max_element(by_name_ns, {}, [](const auto& each) { return each.second; });
+  return {StreamOf(*work[0]),
+          busy_ns,
+          PercentOf(busy_ns, lane.span.duration_ns()),
+          std::ssize(work),
+          counts[v1::EVENT_KIND_KERNEL],
+          counts[v1::EVENT_KIND_MEMCPY],
+          counts[v1::EVENT_KIND_MEMSET],
+          std::string(top->first)};
+}
+
+std::string SizeClassOf(uint64_t bytes) {
+  if (bytes < 4 << 10) return "under 4 KiB";
+  if (bytes < 64 << 10) return "4 to 64 KiB";
+  if (bytes < 1 << 20) return "64 KiB to 1 MiB";
+  return bytes < 16 << 20 ? "1 to 16 MiB" : "16 MiB or more";
+}
+
+Cell HostMemoryOf(const EventShape& copy) {
+  if (copy.is_pageable()) return "pageable";
+  const bool pinned = copy.fields.source_memory() == v1::MEMORY_KIND_PINNED ||
+                      copy.fields.memory() == v1::MEMORY_KIND_PINNED;
+  return pinned ? "pinned" : copy.is_migration() ? "managed" : Cell();
+}
+
+}  // namespace
+
+Table StreamsReport(const Timeline& timeline, const ReportOptions& /*options*/) {
+  Table table;
+  table.columns = WithLaneColumns(timeline, {{"stream", "Stream", Unit::kId},
+                                             {"busy_ns", "Busy", Unit::kNs},
+                                             {"busy_percent", "Of span", Unit::kPercent},
+                                             {"count", "", Unit::kCount},
+                                             {"kernels", "Kernels", Unit::kCount},
+                                             {"copies", "Copies", Unit::kCount, 2},
+                                             {"memsets", "Memsets", Unit::kCount, 3},
+                                             {"top_work", "Mostly", Unit::kKernelName}});
+  for (const Lane& lane : timeline.lanes) {
+    std::map<Cell, std::vector<const TraceEvent*>> streams;
+    for (const TraceEvent* event : lane.work) streams[StreamOf(*event)].push_back(event);
+    for (const auto& [stream, work] : streams)
+      table.rows.push_back(WithLaneCells(timeline, lane, StreamRow(lane, work)));
+  }
+  std::ranges::stable_sort(table.rows, std::greater(), [](const Row& row) { return row[1]; });
+  return table;
+}
+
+Table TransfersReport(const Timeline& timeline, const ReportOptions& /*options*/) {
+  std::map<Row, std::pair<Durations, int64_t>> groups;
+  for (const Lane& lane : timeline.lanes) {
+    for (const TraceEvent* event : lane.work) {
+      if (!event->shape->is_copy()) continue;
+      auto& [durations, bytes] =
+          groups[{event->shape->name, HostMemoryOf(*event->shape),
+                  event->bytes == 0 ? Cell() : Cell(SizeClassOf(event->bytes))}];
+      durations.AddTimed(event->duration_ns());
+      bytes = SaturatingSum(bytes, event->bytes);
+    }
+  }
+  std::vector<DurationsRow> rows;
+  for (auto& [key, group] : groups) {
+    auto& [durations, bytes] = group;
+    Row cells = key;
+    cells.push_back(CellIf(bytes != 0, bytes));
+    cells.push_back(
+        bytes == 0 || durations.total_ns() == 0
+            ? Cell()
+            : Cell(static_cast<double>(bytes) / static_cast<double>(durations.total_ns())));
+    rows.push_back({std::move(cells), std::move(durations), {}});
+  }
+  return DurationsTable({{"name", "Direction"},
+                         {"memory", "Host memory", Unit::kWholeText},
+                         {"size_class", "Each", Unit::kWholeText},
+                         {"bytes", "Size", Unit::kBytes},
+                         {"gb_per_second", "GB/s", Unit::kCount}},
+                        {}, std::move(rows));
+}
+
+Table RanksReport(const Timeline& timeline, const ReportOptions& /*options*/) {
+  std::vector<Communication> ranks;
+  ranks.reserve(timeline.lanes.size());
+  for (const Lane& lane : timeline.lanes) ranks.emplace_back(lane, lane.span);
+  const std::optional<Straggler> straggler = FindStraggler(ranks, kStragglerPercent);
+  Table table;
+  table.columns = WithLaneColumns(timeline, {{"compute_ns", "Compute", Unit::kNs},
+                                             {"communication_ns", "NCCL", Unit::kNs},
+                                             {"overlap_ns", "Overlap", Unit::kNs},
+                                             {"exposed_ns", "Exposed", Unit::kNs, 2},
+                                             {"idle_ns", "Idle", Unit::kNs},
+                                             {"span_ns", "Span", Unit::kNs, 3},
+                                             {"straggler", "Straggler", Unit::kText}});
+  for (const Communication& rank : ranks) {
+    const Lane& lane = *rank.lane;
+    int64_t idle_ns = 0;
+    for (const Slice& slice : lane.slices)
+      idle_ns += IsIdle(slice.cause) ? slice.when.duration_ns() : 0;
+    table.rows.push_back(WithLaneCells(
+        timeline, lane,
+        {rank.compute_ns, rank.communication_ns, rank.overlap_ns, rank.exposed_ns(),
+         CellIf(timeline.ProcessOf(lane).launches_without_records == 0, idle_ns),
+         lane.span.duration_ns(), straggler && straggler->lane == &lane ? "yes" : "no"}));
+  }
+  // Whose a row is comes first here.
+  constexpr int kLaneColumns = 4;
+  std::ranges::rotate(table.columns, table.columns.end() - kLaneColumns);
+  for (Row& row : table.rows) std::ranges::rotate(row, row.end() - kLaneColumns);
+  std::ranges::stable_sort(table.rows, {}, [](const Row& row) { return row[2]; });
+  return table;
+}
+
+Table TraceReport(const Timeline& timeline, const ReportOptions& /*options*/) {
+  Table table;
+  table.columns = WithLaneColumns(timeline, {{"start_ns", "Start", Unit::kTime},
+                                             {"duration_ns", "Length", Unit::kNs},
+                                             {"name", "Name", Unit::kKernelName},
+                                             {"kind"},
+                                             {"stream", "Stream", Unit::kId, 2},
+                                             {"grid", "Grid", Unit::kText, 4},
+                                             {"block", "Block", Unit::kText, 5},
+                                             {"bytes", "Size", Unit::kBytes, 3},
+                                             {"correlation_id"}});
+  for (const Lane& lane : timeline.lanes) {
+    for (const TraceEvent* event : lane.work) {
+      const EventShape& shape = *event->shape;
+      table.rows.push_back(WithLaneCells(
+          timeline, lane,
+          {event->start_ns, event->duration_ns(), shape.name, Word(shape.kind), StreamOf(*event),
+           TextOrUnknown(GridText(shape.fields)), TextOrUnknown(BlockText(shape.fields)),
+           CellIf(event->bytes != 0, event->bytes),
+           CellIf(event->correlation_id != 0, event->correlation_id)}));
+    }
+  }
+  std::ranges::stable_sort(table.rows, {},
+                           [](const Row& row) { return std::get<int64_t>(row[0]); });
+  return table;
+}
+
+}  // namespace prof

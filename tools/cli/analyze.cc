@@ -1,0 +1,118 @@
+#include <algorithm>
+
+#include "tools/analysis/integrity.h"
+#include "tools/analysis/rules/custom_rules.h"
+#include "tools/analysis/rules/rules.h"
+#include "tools/cli/console.h"
+#include "tools/cli/inputs.h"
+#include "tools/export/findings_text.h"
+#include "tools/import/mapped_file.h"
+#include "tools/sql/event_writer.h"
+
+namespace prof {
+namespace {
+
+int ListRules(const Arguments& arguments, const Thresholds& limits) {
+  Table rules{"rules", "Rules", {{"rule", "Rule", Unit::kWholeText}, {"pattern", "Pattern"}}};
+  for (const RuleSpec& spec : RuleSpecs())
+    rules.rows.push_back({std::string(spec.name), std::string(spec.pattern)});
+  Table thresholds{"thresholds",
+                   "Thresholds",
+                   {{"name", "Name", Unit::kWholeText},
+                    {"value", "Value", Unit::kPlain},
+                    {"meaning", "Meaning"}}};
+  for (const ThresholdSpec& spec : ThresholdSpecs())
+    thresholds.rows.push_back(
+        {std::string(spec.name), limits.*spec.value, std::string(spec.meaning)});
+  return Print(Render(std::vector{rules, thresholds}, StyleOf(arguments)));
+}
+
+absl::Status ReadRules(const Arguments& arguments, std::vector<CustomRule>& rules,
+                       std::vector<Unevaluated>& broken) {
+  const auto paths = arguments.flags.find("rules");
+  if (paths == arguments.flags.end()) return absl::OkStatus();
+  for (const std::string& path : paths->second) {
+    const absl::StatusOr<MappedFile> file = MappedFile::Open(path);
+    if (!file.ok()) return absl::NotFoundError(path + ": " + std::string(file.status().message()));
+    ParseRules(path, file->bytes(), rules, broken);
+  }
+  return absl::OkStatus();
+}
+
+int Gate(const Arguments& arguments, const Findings& findings, bool any_broken) {
+  const std::optional<Severity> gate = SeverityNamed(arguments.Value("fail-on").value_or(""));
+  if (!gate) return kExitOk;
+  const auto trips = [&](const Finding& finding) { return finding.severity >= gate; };
+  if (std::ranges::any_of(findings.findings, trips)) return kExitGateTripped;
+  return any_broken ? Fail(kExitUnusableInput, "--fail-on cannot pass while a rule is broken")
+                    : kExitOk;
+}
+
+int RunAnalyze(const Arguments& arguments) {
+  Thresholds limits;
+  for (const std::string& setting : arguments.List("threshold")) {
+    if (const absl::Status status = SetThreshold(setting, limits); !status.ok())
+      return Fail(kExitUsage, "--threshold: " + std::string(status.message()));
+  }
+  if (arguments.IsOn("list-rules")) return ListRules(arguments, limits);
+  std::vector<CustomRule> rules;
+  std::vector<Unevaluated> broken;
+  if (const absl::Status status = ReadRules(arguments, rules, broken); !status.ok())
+    return Fail(status);
+
+  TraceLoader loader;
+  ProfileCollector collector;
+  sql::Connection database("");
+  std::optional<sql::EventWriter> tables;
+  if (!rules.empty()) tables.emplace(database);
+  const absl::StatusOr<Recording> recording = LoadAndWarn(arguments, [&](const Batch& batch) {
+    loader.Add(batch);
+    collector.Add(batch);
+    if (tables) tables->Add(batch);
+  });
+  if (!recording.ok()) return Fail(recording.status());
+  if (tables) tables->Finish(*recording);
+  const Profiles profiles = collector.Finish(*recording);
+  const Trace trace = loader.Finish(*recording, arguments.IsOn("exact-names"));
+  const Timeline timeline(trace);
+  Findings findings = Analyze(Study(timeline, profiles, limits), RunRules(rules, database, broken));
+  for (const Unevaluated& rule : broken) {
+    Warn(rule.reason + "; " + rule.rule + " is left out");
+    findings.unevaluated.push_back(rule);
+  }
+
+  const std::optional<std::string> file = arguments.Value("output");
+  Style style = StyleOf(arguments);
+  style.terminal &= !file;
+  if (style.format == Format::kCsv && (findings.too_short || !findings.steady))
+    Say(Headline(findings));
+  const std::string text = RenderFindings(findings, IsSimulated(*recording), style);
+  const int status = file ? Save(*file, text, *recording) : Print(text);
+  return status == kExitOk ? Gate(arguments, findings, !broken.empty()) : status;
+}
+
+}  // namespace
+
+Command AnalyzeCommand() {
+  Command command = ReaderCommand(
+      "analyze", "Say what to fix first",
+      {FormatFlag(),
+       {"output", "FILE", "Write to a file", 'o'},
+       {"fail-on",
+        "info|warning|error",
+        "Exit with 3 on a finding this severe",
+        '\0',
+        {"info", "warning", "error"}},
+       {"rules", "FILE", "Also run the rules of a TOML file"},
+       {"threshold", "NAME=VALUE,...", "Change thresholds"},
+       {.name = "list-rules", .help = "List the rules and thresholds", .standalone = true},
+       ExactNamesFlag()});
+  command.examples =
+      "  prof analyze train\n"
+      "  prof analyze trace.json.gz --from 2s --threshold busy-percent=90\n"
+      "  prof analyze traces/ --rules team.toml --fail-on warning\n";
+  command.run = RunAnalyze;
+  return command;
+}
+
+}  // namespace prof

@@ -1,0 +1,115 @@
+#include "tools/analysis/diff/diff.h"
+
+#include <cmath>
+
+#include "absl/strings/numbers.h"
+#include "absl/strings/strip.h"
+#include "tools/analysis/integrity.h"
+#include "tools/analysis/rules/phrases.h"
+#include "tools/cli/console.h"
+#include "tools/cli/inputs.h"
+
+namespace prof {
+namespace {
+
+constexpr size_t kMostChangesShown = 40;
+
+absl::StatusOr<Samples> SamplesOf(Arguments arguments, size_t operand) {
+  arguments.operands = {arguments.operands[operand]};
+  Samples samples;
+  absl::StatusOr<Recording> recording =
+      LoadAndWarn(arguments, [&](const Batch& batch) { samples.Add(batch); });
+  if (!recording.ok()) return recording.status();
+  samples.recording = *std::move(recording);
+  return samples;
+}
+
+// People get a count of each verdict, and the rows that matter.
+std::string ForPeople(std::vector<Change> changes, bool all, bool simulated, const Style& style) {
+  if (changes.empty()) return "Neither has a timed kernel or range.\n";
+  std::string counts;
+  for (const char* verdict : {"slower", "faster", "new", "gone", "inconclusive", "same"}) {
+    if (const auto count = std::ranges::count(changes, verdict, &Change::verdict); count > 0)
+      absl::StrAppend(&counts, counts.empty() ? "" : ", ", FormatCount(count), " ", verdict);
+  }
+  const size_t total = changes.size();
+  size_t row = 0;
+  // A regression is never cut for room.
+  if (!all)
+    std::erase_if(changes, [&](const Change& change) {
+      return ++row > kMostChangesShown && !IsRegression(change, 0);
+    });
+  Table table = DiffTable(changes);
+  if (simulated) table.title += ", on the Simulated GPU";
+  return absl::StrCat(Render({&table, 1}, style), "\n", counts, ".",
+                      changes.size() == total
+                          ? ""
+                          : absl::StrCat(" --all shows ", total - changes.size(), " more."),
+                      "\n");
+}
+
+int RunDiff(const Arguments& arguments) {
+  if (arguments.operands.size() != 2)
+    return Fail(kExitUsage, "expected OLD and NEW; see `prof diff --help`");
+  const std::optional<std::string> gate = arguments.Value("fail-over");
+  double limit = kLeastChangePercent;
+  if (gate && (!absl::SimpleAtod(absl::StripSuffix(*gate, "%"), &limit) || !std::isfinite(limit) ||
+               limit < 0))
+    return Fail(kExitUsage, "--fail-over: expected a percentage, not '" + *gate + "'");
+  const absl::StatusOr<Samples> before = SamplesOf(arguments, 0);
+  if (!before.ok()) return Fail(before.status());
+  const absl::StatusOr<Samples> after = SamplesOf(arguments, 1);
+  if (!after.ok()) return Fail(after.status());
+  if (const auto mismatch = GpuMismatch(before->recording, after->recording)) Warn(*mismatch);
+  const std::vector<Change> changes =
+      Diff(*before, *after, arguments.IsOn("exact-names"), std::min(limit, kLeastChangePercent));
+
+  const std::optional<std::string> file = arguments.Value("output");
+  Style style = StyleOf(arguments);
+  style.terminal &= !file;
+  const Table table = DiffTable(changes);
+  const bool simulated = IsSimulated(before->recording) || IsSimulated(after->recording);
+  const std::string text = style.format == Format::kCsv || style.format == Format::kJson
+                               ? Render({&table, 1}, style)
+                               : ForPeople(changes, arguments.IsOn("all"), simulated, style);
+  Recording both = before->recording;
+  both.files.insert(both.files.end(), after->recording.files.begin(), after->recording.files.end());
+  int status = file ? Save(*file, text, both) : Print(text);
+  if (!gate || status != kExitOk) return status;
+  if (before->by_key.empty() || after->by_key.empty())
+    return Fail(kExitUnusableInput,
+                "--fail-over has nothing to compare: one side has no timed kernel or range");
+  for (const Change& change : changes) {
+    if (!IsRegression(change, limit)) continue;
+    status = Fail(kExitGateTripped,
+                  absl::StrCat(change.is_range ? Quoted(change.name) : QuotedKernel(change.name),
+                               " is ", FormatNumber(change.percent()),
+                               "% slower, over the limit of ", FormatNumber(limit), "%"));
+  }
+  return status;
+}
+
+}  // namespace
+
+Command DiffCommand() {
+  Command command = ReaderCommand(
+      "diff", "Say what changed between two runs",
+      {{"format",
+        "table|markdown|csv|json",
+        "How to print (default table)",
+        '\0',
+        {"table", "markdown", "md", "csv", "json"}},
+       {"output", "FILE", "Write to a file", 'o'},
+       {"fail-over", "PCT", "Exit with 3 if a kernel or range that matters is slower by more"},
+       {"all", "", "Show every row of a table"},
+       ExactNamesFlag()});
+  command.operand_name = "RUNS";
+  command.operand_help = "OLD and NEW: each a trace, folder, -o NAME or export";
+  command.examples =
+      "  prof diff before after\n"
+      "  prof diff main.sqlite branch --fail-over 5 --format markdown\n";
+  command.run = RunDiff;
+  return command;
+}
+
+}  // namespace prof

@@ -1,0 +1,115 @@
+#include "tools/export/findings_text.h"
+
+#include <algorithm>
+
+#include "absl/strings/str_join.h"
+#include "tools/analysis/rules/phrases.h"
+#include "tools/table/text_table.h"
+#include "tools/text/printable.h"
+
+namespace prof {
+namespace {
+
+Cell Optional(std::optional<int64_t> value) { return value ? Cell(*value) : Cell(); }
+
+Table FindingsTable(const Findings& findings) {
+  Table table{"findings",
+              "",
+              {{"rule"},
+               {"severity"},
+               {"gain_ns"},
+               {"summary"},
+               {"evidence"},
+               {"fix"},
+               {"subject"},
+               {"start_ns"},
+               {"end_ns"}}};
+  for (const Finding& finding : findings.findings) {
+    const std::optional<Interval>& focus = finding.focus;
+    table.rows.push_back({finding.rule, SeverityWord(finding.severity.value_or(Severity::kInfo)),
+                          Optional(finding.gain_ns), finding.summary,
+                          TextOrUnknown(absl::StrJoin(finding.evidence, ". ")),
+                          TextOrUnknown(finding.fix), TextOrUnknown(finding.subject),
+                          focus ? Cell(focus->start_ns) : Cell(),
+                          focus ? Cell(focus->end_ns) : Cell()});
+  }
+  return table;
+}
+
+std::string FindingProse(const Finding& finding, size_t rank, size_t width) {
+  const auto line = [&](const std::string& lead, const std::string& text) {
+    // Wrap() parts words at spaces, so the indent goes in afterwards.
+    return lead + Wrap(std::string(lead.size(), '_') + Printable(text), width, lead.size())
+                      .substr(lead.size());
+  };
+  std::string text = absl::StrCat(
+      "\n", rank, ". ", SeverityWord(finding.severity.value_or(Severity::kInfo)), ": ",
+      Printable(finding.rule),
+      finding.gain_ns ? (finding.rule == "low-gpu-utilization" ? ", saves up to a further "
+                                                               : ", saves up to ") +
+                            Span(*finding.gain_ns)
+                      : "",
+      "\n");
+  text += line("   ", finding.summary);
+  for (const std::string& evidence : finding.evidence) text += line("   - ", evidence);
+  // A command stays on one line, to be copied.
+  const size_t command = std::min(finding.fix.find("prof run --"), finding.fix.size());
+  if (command > 0)
+    text +=
+        line("   Fix: ", finding.fix.substr(0, finding.fix.find_last_not_of(' ', command - 1) + 1));
+  if (command < finding.fix.size())
+    text += "        " + Printable(finding.fix.substr(command)) + "\n";
+  return text;
+}
+
+std::string UnevaluatedProse(const std::vector<Unevaluated>& rules, size_t width) {
+  std::vector<std::pair<std::string, std::vector<std::string>>> by_reason;
+  for (const Unevaluated& rule : rules) {
+    const auto same =
+        std::ranges::find(by_reason, rule.reason, [](const auto& each) { return each.first; });
+    (same == by_reason.end() ? by_reason.emplace_back(rule.reason, 0) : *same)
+        .second.push_back(rule.rule);
+  }
+  std::string text = rules.empty() ? "" : "\nNot evaluated:\n";
+  for (const auto& [reason, names] : by_reason)
+    text += Wrap(Printable(absl::StrCat("- ", absl::StrJoin(names, ", "), ": ", reason)), width, 2);
+  return text;
+}
+
+}  // namespace
+
+std::string Headline(const Findings& findings) {
+  if (!findings.steady) return "The trace has no GPU times, so idle time is unknown.";
+  if (findings.too_short)
+    return "The trace is too short to judge: its steady state lasts " + Span(findings.steady_ns) +
+           ".";
+  return absl::StrCat("The steady state lasts ", Span(findings.steady_ns), ", from ",
+                      Moment(findings.steady->start_ns), ", and the GPU is busy for ",
+                      FormatNumber(PercentOf(findings.steady_busy_ns, findings.steady_ns)),
+                      "% of it.");
+}
+
+std::string RenderFindings(const Findings& findings, bool simulated, const Style& style) {
+  std::vector<Table> tables = {FindingsTable(findings)};
+  if (style.format == Format::kJson) {
+    Table unevaluated{"not_evaluated", "", {{"rule"}, {"reason"}}};
+    for (const Unevaluated& rule : findings.unevaluated)
+      unevaluated.rows.push_back({rule.rule, rule.reason});
+    Table steady{
+        "steady_state", "", {{"start_ns"}, {"end_ns"}, {"recorded_ns"}, {"busy_ns"}, {"summary"}}};
+    if (findings.steady) {
+      steady.rows.push_back({findings.steady->start_ns, findings.steady->end_ns, findings.steady_ns,
+                             findings.steady_busy_ns, Headline(findings)});
+    }
+    tables.insert(tables.end(), {unevaluated, steady});
+  }
+  if (style.format != Format::kTable) return Render(tables, style);
+  std::string text =
+      Wrap((simulated ? "On the Simulated GPU. " : "") + Headline(findings), style.width);
+  for (size_t i = 0; i < findings.findings.size(); ++i)
+    text += FindingProse(findings.findings[i], i + 1, style.width);
+  if (findings.findings.empty()) text += "\nNo findings.\n";
+  return text + UnevaluatedProse(findings.unevaluated, style.width);
+}
+
+}  // namespace prof

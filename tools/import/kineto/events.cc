@@ -1,0 +1,264 @@
+#include "tools/import/kineto/events.h"
+
+#include <algorithm>
+#include <array>
+#include <bit>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/numbers.h"
+#include "absl/strings/str_split.h"
+#include "proto/time_limits.h"
+#include "tools/trace/trace.h"
+
+namespace prof::kineto {
+namespace {
+
+using v1::Shape;
+
+constexpr size_t kBatchEvents = 65536;
+// Above any of CUPTI's ids, since a range of counters has none.
+constexpr uint64_t kFirstProfiledId = uint64_t{1} << 40;
+
+template <typename Value, size_t kSize>
+Value FirstContained(std::string_view text,
+                     const std::array<std::pair<std::string_view, Value>, kSize>& choices) {
+  for (const auto& [part, value] : choices) {
+    if (text.find(part) != std::string_view::npos) return value;
+  }
+  return {};
+}
+
+// Categories were capitalised, and shorter, before 2022. The oldest traces have none.
+v1::EventKind KindOf(std::string_view category) {
+  if (category == "kernel") return v1::EVENT_KIND_KERNEL;
+  if (category == "gpu_memcpy" || category == "memcpy") return v1::EVENT_KIND_MEMCPY;
+  if (category == "gpu_memset" || category == "memset") return v1::EVENT_KIND_MEMSET;
+  if (category == "cuda_runtime" || category == "runtime" || category == "cuda_driver")
+    return v1::EVENT_KIND_API;
+  if (category == "cuda_sync") return v1::EVENT_KIND_SYNC;
+  if (category == "overhead") return v1::EVENT_KIND_OVERHEAD;
+  const bool range = category == "cpu_op" || category == "operator" ||
+                     category == "user_annotation" || category.empty();
+  return range ? v1::EVENT_KIND_RANGE : v1::EVENT_KIND_UNKNOWN;
+}
+
+v1::MemoryKind MemoryIn(std::string_view text) {
+  constexpr auto kKinds = std::to_array<std::pair<std::string_view, v1::MemoryKind>>({
+      {"Pageable", v1::MEMORY_KIND_PAGEABLE},
+      {"Pinned", v1::MEMORY_KIND_PINNED},
+      {"Device Static", v1::MEMORY_KIND_DEVICE_STATIC},
+      {"Managed Static", v1::MEMORY_KIND_MANAGED_STATIC},
+      {"Device", v1::MEMORY_KIND_DEVICE},
+      {"Array", v1::MEMORY_KIND_ARRAY},
+      {"Managed", v1::MEMORY_KIND_MANAGED},
+  });
+  return FirstContained(text, kKinds);
+}
+
+// From "Memcpy HtoD (Pageable -> Device)".
+void DescribeCopy(std::string_view name, Shape& shape) {
+  constexpr auto kDirections = std::to_array<std::pair<std::string_view, v1::Direction>>({
+      {"HtoD", v1::DIRECTION_HOST_TO_DEVICE},
+      {"DtoH", v1::DIRECTION_DEVICE_TO_HOST},
+      {"DtoD", v1::DIRECTION_DEVICE_TO_DEVICE},
+      {"HtoH", v1::DIRECTION_HOST_TO_HOST},
+      {"PtoP", v1::DIRECTION_PEER_TO_PEER},
+      {"HtoA", v1::DIRECTION_HOST_TO_ARRAY},
+      {"AtoH", v1::DIRECTION_ARRAY_TO_HOST},
+      {"AtoA", v1::DIRECTION_ARRAY_TO_ARRAY},
+      {"AtoD", v1::DIRECTION_ARRAY_TO_DEVICE},
+      {"DtoA", v1::DIRECTION_DEVICE_TO_ARRAY},
+  });
+  shape.set_direction(FirstContained(name, kDirections));
+  const size_t arrow = name.find("->");
+  if (arrow == std::string_view::npos) return;
+  shape.set_source_memory(MemoryIn(name.substr(0, arrow)));
+  shape.set_memory(MemoryIn(name.substr(arrow)));
+}
+
+void SetId(std::string_view text, Shape& shape, void (Shape::*set)(uint32_t)) {
+  const std::optional<int64_t> value = IntegerIn(text);
+  if (value >= 0 && *value < UINT32_MAX) (shape.*set)(*value);
+}
+
+void SetSizes(std::string_view list, Shape& shape,
+              const std::array<void (Shape::*)(uint32_t), 3>& setters) {
+  const std::vector<std::string> sizes = absl::StrSplit(std::string(list), ',');
+  for (size_t i = 0; i < 3 && sizes.size() == 3; ++i) SetId(sizes[i], shape, setters[i]);
+}
+
+// A GPU event's pid and tid are its device and stream, where its args do not give them.
+void PlaceOnGpu(const Fields& event, Shape& shape) {
+  const auto either = [](std::string_view a, std::string_view b) { return a.empty() ? b : a; };
+  SetId(either(either(event.Arg("device"), event.Arg("inDevice")), event.Text("pid")), shape,
+        &Shape::set_device);
+  SetId(either(event.Arg("stream"), event.Text("tid")), shape, &Shape::set_stream);
+  SetId(event.Arg("context"), shape, &Shape::set_context);
+  if (IntegerIn(event.Arg("graph id")) > 0)
+    SetId(event.Arg("graph id"), shape, &Shape::set_graph_id);
+}
+
+void DescribeKernel(const Fields& event, Shape& shape) {
+  SetSizes(event.Arg("grid"), shape, {&Shape::set_grid_x, &Shape::set_grid_y, &Shape::set_grid_z});
+  SetSizes(event.Arg("block"), shape,
+           {&Shape::set_block_x, &Shape::set_block_y, &Shape::set_block_z});
+  SetId(event.Arg("registers per thread"), shape, &Shape::set_registers_per_thread);
+  // It is the sum of both kinds.
+  SetId(event.Arg("shared memory"), shape, &Shape::set_static_shared_bytes);
+}
+
+v1::SyncKind SyncKindOf(std::string_view name) {
+  constexpr auto kKinds = std::to_array<std::pair<std::string_view, v1::SyncKind>>({
+      {"Wait", v1::SYNC_KIND_STREAM_WAIT_EVENT},
+      {"Event", v1::SYNC_KIND_EVENT},
+      {"Stream", v1::SYNC_KIND_STREAM},
+      {"Context", v1::SYNC_KIND_CONTEXT},
+  });
+  return FirstContained(name, kKinds);
+}
+
+v1::OverheadKind OverheadKindIn(std::string_view name) {
+  constexpr auto kKinds = std::to_array<std::pair<std::string_view, v1::OverheadKind>>({
+      {"Lazy", v1::OVERHEAD_KIND_LAZY_FUNCTION_LOADING},
+      {"Module", v1::OVERHEAD_KIND_MODULE_LOADING},
+      {"Compiler", v1::OVERHEAD_KIND_DRIVER_COMPILER},
+      {"Command Buffer", v1::OVERHEAD_KIND_COMMAND_BUFFER_FULL},
+      {"Buffer Request", v1::OVERHEAD_KIND_CUPTI_BUFFER_REQUEST},
+      {"Flush", v1::OVERHEAD_KIND_CUPTI_BUFFER_FLUSH},
+      {"Instrumentation", v1::OVERHEAD_KIND_CUPTI_INSTRUMENTATION},
+      {"Resource", v1::OVERHEAD_KIND_CUPTI_RESOURCE},
+  });
+  return FirstContained(name, kKinds);
+}
+
+// Older traces put the user's own annotations among the operators.
+bool IsOperator(std::string_view category, std::string_view name) {
+  if (category == "user_annotation" || name.find('#') != std::string_view::npos) return false;
+  return category == "cpu_op" || name.find("::") != std::string_view::npos ||
+         name.find("Backward") != std::string_view::npos;
+}
+
+// Those of threads that PyTorch did not start are cut pthread ids, and can be negative.
+uint32_t ThreadOf(const Fields& event) { return IntegerIn(event.Text("tid")).value_or(0); }
+
+}  // namespace
+
+EventReader::EventReader(Recording& recording, const BatchConsumer& consume)
+    : recording_(recording), consume_(consume), process_(recording.processes.size()) {
+  Process& added = recording.processes.emplace_back();
+  added.setup.set_mode(v1::MODE_FULL);
+  added.counts_drops = false;
+}
+
+BatchBuilder& EventReader::BuilderFor(v1::EventKind kind) {
+  BatchBuilder& builder = builders_.try_emplace(kind, process_, kind).first->second;
+  if (builder.size() >= kBatchEvents) builder.Flush(consume_);
+  return builder;
+}
+
+void EventReader::Add(const Fields& event) {
+  const std::string_view phase = event.Text("ph");
+  if (phase == "M") AddMetadata(event);
+  if (phase == "i" && event.Text("name") == "[memory]") AddAllocation(event);
+  if (phase != "X") return;
+  const std::string category = absl::AsciiStrToLower(std::string(event.Text("cat")));
+  if (category == "cuda_profiler_range") AddCounters(event);
+  if (const v1::EventKind kind = KindOf(category); kind != v1::EVENT_KIND_UNKNOWN)
+    AddTimed(event, kind, category);
+}
+
+void EventReader::AddTimed(const Fields& event, v1::EventKind kind, std::string_view category) {
+  EventRow row{Nanoseconds(event.Text("ts")), Nanoseconds(event.Text("dur"))};
+  if (!row.start_ns || !row.duration_ns || !IsPlausible(0, *row.duration_ns) ||
+      !IsPlausible(*row.start_ns, *row.start_ns) ||
+      !IsPlausible(*row.start_ns, *row.start_ns + *row.duration_ns) ||
+      (IsGpuWork(kind) && row.start_ns == 0 && row.duration_ns == 0)) {
+    ++process().losses[{kind, v1::LOSS_CAUSE_UNTIMED}];
+    return;
+  }
+  row.correlation_id = IntegerIn(event.Arg("correlation")).value_or(0);
+  if (const auto bytes = IntegerIn(event.Arg("bytes")); bytes >= 0) row.bytes = bytes;
+  BatchBuilder& builder = BuilderFor(kind);
+  const std::string_view name = event.Text("name");
+  Shape shape;
+  if (IsGpuWork(kind) || kind == v1::EVENT_KIND_SYNC) {
+    PlaceOnGpu(event, shape);
+  } else if (const auto pid = IntegerIn(event.Text("pid")); kind != v1::EVENT_KIND_OVERHEAD) {
+    shape.set_thread(ThreadOf(event));
+    if (pid > 0 && !process().identity.has_pid()) process().identity.set_pid(*pid);
+  }
+  if (kind == v1::EVENT_KIND_MEMCPY) {
+    DescribeCopy(name, shape);
+  } else if (kind == v1::EVENT_KIND_MEMSET) {
+    shape.set_memory(MemoryIn(name));
+  } else if (kind == v1::EVENT_KIND_SYNC) {
+    shape.set_sync_kind(SyncKindOf(name));
+  } else {
+    shape.set_name_ref(builder.Ref(std::string(name)));
+  }
+  if (kind == v1::EVENT_KIND_KERNEL) DescribeKernel(event, shape);
+  if (kind == v1::EVENT_KIND_OVERHEAD) shape.set_overhead_kind(OverheadKindIn(name));
+  if (kind == v1::EVENT_KIND_API)
+    shape.set_api(category == "cuda_driver" ? v1::API_DRIVER : v1::API_RUNTIME);
+  if (kind == v1::EVENT_KIND_RANGE && IsOperator(category, name))
+    shape.set_domain_ref(builder.Ref(std::string(kOperatorDomain)));
+  builder.Add(shape, row);
+}
+
+void EventReader::AddMetadata(const Fields& event) {
+  const std::string name(event.Arg("name"));
+  if (event.Text("name") == "process_name") {
+    program_names_[IntegerIn(event.Text("pid")).value_or(0)] = name;
+  } else if (event.Text("name") == "thread_name" && name.starts_with("thread")) {
+    process().thread_names[ThreadOf(event)] = name;
+  }
+}
+
+// These come from PyTorch's caching allocator, not from CUDA's.
+void EventReader::AddAllocation(const Fields& event) {
+  constexpr int64_t kCudaDevice = 1;
+  const int64_t bytes = IntegerIn(event.Arg("Bytes")).value_or(0);
+  const std::optional<int64_t> time_ns = Nanoseconds(event.Text("ts"));
+  if (IntegerIn(event.Arg("Device Type")) != kCudaDevice || bytes == 0 || bytes == INT64_MIN ||
+      !time_ns || !IsPlausible(*time_ns, *time_ns)) {
+    return;
+  }
+  Shape shape;
+  SetId(event.Arg("Device Id"), shape, &Shape::set_device);
+  shape.set_thread(ThreadOf(event));
+  shape.set_memory(v1::MEMORY_KIND_DEVICE);
+  BuilderFor(bytes > 0 ? v1::EVENT_KIND_ALLOCATION : v1::EVENT_KIND_FREE)
+      .Add(shape, {.start_ns = time_ns,
+                   .bytes = std::abs(bytes),
+                   .address = static_cast<uint64_t>(IntegerIn(event.Arg("Addr")).value_or(0))});
+}
+
+// Its times are the whole run's, shared out evenly, and so mean nothing.
+void EventReader::AddCounters(const Fields& event) {
+  const uint64_t id = kFirstProfiledId + profiled_++;
+  BatchBuilder& launches = BuilderFor(v1::EVENT_KIND_PROFILED_LAUNCH);
+  Shape launch;
+  launch.set_name_ref(launches.Ref(std::string(event.Text("name"))));
+  SetId(event.Text("pid"), launch, &Shape::set_device);
+  launches.Add(launch, {.correlation_id = id});
+  BatchBuilder& counters = BuilderFor(v1::EVENT_KIND_COUNTER);
+  for (const Fields::Field& field : event.args()) {
+    double value = 0;
+    if (field.key.find("__") == std::string_view::npos ||
+        !absl::SimpleAtod(std::string(field.value), &value)) {
+      continue;
+    }
+    Shape metric;
+    metric.set_name_ref(counters.Ref(std::string(field.key)));
+    metric.set_payload_type(v1::PAYLOAD_TYPE_DOUBLE);
+    counters.Add(metric, {.correlation_id = id, .payload = std::bit_cast<uint64_t>(value)});
+  }
+}
+
+void EventReader::Flush() {
+  for (auto& [kind, builder] : builders_) builder.Flush(consume_);
+  const auto program = program_names_.find(process().identity.pid());
+  if (program != program_names_.end()) process().identity.set_program(program->second);
+}
+
+}  // namespace prof::kineto

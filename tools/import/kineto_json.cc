@@ -1,0 +1,121 @@
+// Imports the PyTorch profiler's traces, gzipped or not. Each file is one process.
+#include "absl/strings/str_cat.h"
+#include "tools/import/importer.h"
+#include "tools/import/json_pieces.h"
+#include "tools/import/kineto/events.h"
+
+namespace prof {
+namespace {
+
+using kineto::IntegerIn;
+
+// The profiler's log and its process groups can come before the events.
+constexpr size_t kMostHeadBytes = size_t{16} << 20;
+constexpr size_t kMostDamageKept = 1000;
+
+v1::Device DeviceIn(const kineto::Fields& fields) {
+  v1::Device device;
+  device.set_name(std::string(fields.Text("name")));
+  const auto copy = [&](const char* key, auto set, int64_t divisor = 1) {
+    if (const auto value = IntegerIn(fields.Text(key)); value >= 0) (device.*set)(*value / divisor);
+  };
+  copy("id", &v1::Device::set_id);
+  copy("totalGlobalMem", &v1::Device::set_memory_bytes);
+  copy("computeMajor", &v1::Device::set_compute_major);
+  copy("computeMinor", &v1::Device::set_compute_minor);
+  copy("numSms", &v1::Device::set_sm_count);
+  copy("warpSize", &v1::Device::set_threads_per_warp);
+  copy("maxThreadsPerBlock", &v1::Device::set_max_threads_per_block);
+  copy("maxThreadsPerMultiprocessor", &v1::Device::set_max_warps_per_sm, 32);
+  copy("regsPerBlock", &v1::Device::set_max_registers_per_block);
+  copy("regsPerMultiprocessor", &v1::Device::set_max_registers_per_sm);
+  copy("sharedMemPerBlock", &v1::Device::set_max_shared_bytes_per_block);
+  copy("sharedMemPerMultiprocessor", &v1::Device::set_max_shared_bytes_per_sm);
+  return device;
+}
+
+void ReadMember(const JsonPieces::Piece& member, kineto::Fields& fields, Process& process) {
+  if (member.key == "baseTimeNanoseconds") {
+    process.clock_pair->set_unix_ns(IntegerIn(member.text).value_or(0));
+  } else if (member.key == "host_name" && member.text.size() > 2) {
+    process.identity.set_host(member.text.substr(1, member.text.size() - 2));
+  } else if (member.key == "distributedInfo" && fields.Parse(member.text)) {
+    if (const auto rank = IntegerIn(fields.Text("rank")); rank >= 0)
+      process.identity.set_rank(*rank);
+  } else if (member.key == "deviceProperties") {
+    JsonPieces([&](const JsonPieces::Piece& element) {
+      if (!fields.Parse(element.text)) return;
+      const v1::Device device = DeviceIn(fields);
+      process.devices[device.id()] = device;
+    }).Add(member.text);
+  }
+}
+
+class KinetoImporter : public Importer {
+ public:
+  KinetoImporter(Recording& recording, const BatchConsumer& consume)
+      : recording_(recording), consume_(consume) {}
+
+  bool Recognizes(std::string_view bytes) const override {
+    std::string head;
+    bool found = false;
+    StreamText(bytes, [&](std::string_view block) {
+      head += block;
+      const size_t first = head.find_first_not_of(" \t\r\n\xEF\xBB\xBF");
+      if (first == std::string::npos) return head.size() < kMostHeadBytes;
+      if (head[first] != '{' && head[first] != '[') return false;
+      found = head.find(head[first] == '{' ? "\"traceEvents\"" : "\"ph\"") != std::string::npos;
+      return !found && head.size() < kMostHeadBytes;
+    });
+    return found;
+  }
+
+  absl::Status Read(std::string_view bytes, InputFile& file) override {
+    file.format = "PyTorch profiler trace";
+    kineto::EventReader reader(recording_, consume_);
+    // Without a base time, its times are Unix times.
+    reader.process().clock_pair.emplace().set_trace_ns(0);
+    kineto::Fields fields;
+    uint64_t events = 0;
+    JsonPieces pieces([&](const JsonPieces::Piece& piece) {
+      if (!piece.is_event) return ReadMember(piece, fields, reader.process());
+      const size_t size = piece.text.size();
+      if (fields.Parse(piece.text)) {
+        ++events;
+        reader.Add(fields);
+      } else if (file.damage.size() < kMostDamageKept) {
+        file.damage.push_back(
+            {piece.offset, size, absl::StrCat("the event on line ", piece.line, " is malformed")});
+      }
+    });
+    std::optional<std::string> problem = StreamText(bytes, [&](std::string_view block) {
+      pieces.Add(block);
+      return true;
+    });
+    if (!problem && !pieces.complete()) problem = "the JSON is cut short";
+    if (problem) {
+      file.damage.push_back({pieces.offset() - pieces.pending_bytes(), pieces.pending_bytes(),
+                             absl::StrCat(*problem, ", on line ", pieces.line())});
+    }
+    if (events == 0 && !file.damage.empty()) {
+      recording_.processes.pop_back();
+      return absl::DataLossError(
+          absl::StrCat("a PyTorch profiler trace with no readable event: ", file.damage[0].cause,
+                       ", at offset ", file.damage[0].offset));
+    }
+    reader.Flush();
+    return absl::OkStatus();
+  }
+
+ private:
+  Recording& recording_;
+  const BatchConsumer& consume_;
+};
+
+}  // namespace
+
+std::unique_ptr<Importer> MakeKinetoImporter(Recording& recording, const BatchConsumer& consume) {
+  return std::make_unique<KinetoImporter>(recording, consume);
+}
+
+}  // namespace prof

@@ -1,0 +1,16 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "tools/trace/recording.h"
+
+namespace prof {
+
+// Reports give job time: one axis for all processes, tied together by the wall clock. It starts at
+// the first event, or for an export at the start of its session, as its own times do.
+//
+// Returns, for each process, its own time at which job time is 0.
+std::vector<int64_t> JobOrigins(const Recording& recording);
+
+}  // namespace prof

@@ -1,0 +1,193 @@
+#include "tools/trace/trace.h"
+
+#include <algorithm>
+#include <numeric>
+#include <set>
+
+#include "proto/symbols.h"
+#include "tools/trace/job_time.h"
+#include "tools/trace/labels.h"
+#include "tools/trace/range_names.h"
+
+namespace prof {
+namespace {
+
+bool IsRange(v1::EventKind kind) {
+  return kind == v1::EVENT_KIND_RANGE || kind == v1::EVENT_KIND_OPEN_RANGE;
+}
+
+std::vector<TraceEvent>* ListFor(v1::EventKind kind, ProcessTrace& process) {
+  if (IsGpuWork(kind)) return &process.gpu;
+  if (kind == v1::EVENT_KIND_API) return &process.calls;
+  if (IsRange(kind)) return &process.ranges;
+  if (kind == v1::EVENT_KIND_OVERHEAD || kind == v1::EVENT_KIND_PROFILED_LAUNCH)
+    return &process.overheads;
+  const bool memory = kind == v1::EVENT_KIND_ALLOCATION || kind == v1::EVENT_KIND_FREE;
+  return memory ? &process.memory : nullptr;
+}
+
+void Describe(const Batch& batch, EventShape& shape) {
+  const v1::Shape& fields = shape.fields;
+  shape.name = batch.NameOf(fields);
+  if (shape.is_kernel()) {
+    const std::string name = Demangle(KernelSymbol(batch, fields));
+    if (name != shape.name) shape.symbol = shape.name;
+    shape.name = name;
+    shape.is_nccl = IsNcclKernel(name);
+  } else if (shape.is_copy()) {
+    shape.name = Label(fields.direction());
+  } else if (shape.kind == v1::EVENT_KIND_MEMSET) {
+    shape.name = "Memset";
+  } else if (shape.kind == v1::EVENT_KIND_GRAPH) {
+    shape.name = "graph " + std::to_string(fields.graph_id());
+  } else if (shape.kind == v1::EVENT_KIND_API) {
+    shape.name = FunctionName(shape.name);
+    shape.role = RoleOf(shape.name);
+  } else if (IsRange(shape.kind)) {
+    shape.is_operator =
+        (fields.has_domain_ref() && batch.strings[fields.domain_ref()] == kOperatorDomain) ||
+        shape.name.starts_with("aten::") || shape.name.find(", op_id = ") != std::string::npos;
+  }
+}
+
+bool Earlier(const TraceEvent& a, const TraceEvent& b) {
+  return std::tie(a.start_ns, b.end_ns) < std::tie(b.start_ns, a.end_ns);
+}
+
+void SortMemory(ProcessTrace& process) {
+  std::vector<size_t> order(process.memory.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::stable_sort(order, Earlier, [&](size_t i) { return process.memory[i]; });
+  std::vector<TraceEvent> events;
+  std::vector<uint64_t> addresses;
+  for (const size_t i : order) {
+    events.push_back(process.memory[i]);
+    addresses.push_back(process.addresses[i]);
+  }
+  process.memory = std::move(events);
+  process.addresses = std::move(addresses);
+}
+
+void Link(ProcessTrace& process) {
+  // The outermost call comes first, where a driver call shares its id.
+  absl::flat_hash_map<uint64_t, TraceEvent*> calls;
+  for (TraceEvent& call : process.calls) {
+    if (call.correlation_id != 0) calls.try_emplace(call.correlation_id, &call);
+  }
+  for (std::vector<TraceEvent>* list : {&process.gpu, &process.memory}) {
+    for (TraceEvent& event : *list) {
+      const auto found = calls.find(event.correlation_id);
+      if (found == calls.end()) continue;
+      event.link = found->second;
+      if (found->second->link == nullptr && list == &process.gpu) found->second->link = &event;
+    }
+  }
+}
+
+// Damaged intervals can hold any value.
+int64_t Shifted(int64_t time_ns, int64_t origin_ns) {
+  return std::clamp<int64_t>(time_ns, INT64_MIN / 4, INT64_MAX / 4) - origin_ns;
+}
+
+void Shift(Process& process, int64_t origin_ns) {
+  for (auto& [key, interval] : process.intervals) {
+    interval.set_start_ns(Shifted(interval.start_ns(), origin_ns));
+    if (interval.has_end_ns()) interval.set_end_ns(Shifted(interval.end_ns(), origin_ns));
+  }
+  for (auto& [device, intervals] : process.narrowed_away) {
+    for (Interval& interval : intervals)
+      interval = {Shifted(interval.start_ns, origin_ns), Shifted(interval.end_ns, origin_ns)};
+  }
+  if (process.extent_ns)
+    process.extent_ns = {process.extent_ns->first - origin_ns,
+                         process.extent_ns->second - origin_ns};
+}
+
+void GroupRanges(std::deque<EventShape>& shapes, bool exact_names) {
+  std::set<std::string> distinct;
+  for (const EventShape& shape : shapes) {
+    if (IsRange(shape.kind)) distinct.insert(shape.name);
+  }
+  const std::vector<std::string> names(distinct.begin(), distinct.end());
+  const std::vector<std::string> groups = exact_names ? names : GroupRangeNames(names);
+  for (EventShape& shape : shapes) {
+    if (IsRange(shape.kind))
+      shape.group = groups[std::ranges::lower_bound(names, shape.name) - names.begin()];
+  }
+}
+
+}  // namespace
+
+bool EventShape::crosses_bus() const {
+  return is_copy() && fields.direction() >= v1::DIRECTION_HOST_TO_DEVICE &&
+         fields.direction() <= v1::DIRECTION_ARRAY_TO_HOST;
+}
+
+bool EventShape::is_pageable() const {
+  return crosses_bus() && (fields.source_memory() == v1::MEMORY_KIND_PAGEABLE ||
+                           fields.memory() == v1::MEMORY_KIND_PAGEABLE);
+}
+
+const EventShape* TraceLoader::Intern(const Batch& batch, const v1::Shape& fields) {
+  v1::Shape bare = fields;
+  std::string key = std::to_string(batch.kind);
+  for (const auto* field : RefFields()) {
+    const auto& reflection = *v1::Shape::GetReflection();
+    if (!reflection.HasField(fields, field)) continue;
+    const std::string& text = batch.strings[reflection.GetUInt32(fields, field)];
+    key.append(" ").append(std::to_string(text.size())).append(" ").append(text);
+    reflection.SetUInt32(&bare, field, 0);
+  }
+  const EventShape*& known = known_[key.append(" ").append(bare.SerializeAsString())];
+  if (known != nullptr) return known;
+  EventShape& shape = trace_.shapes.emplace_back(EventShape{batch.kind, fields});
+  Describe(batch, shape);
+  return known = &shape;
+}
+
+void TraceLoader::Add(const Batch& batch) {
+  trace_.processes.resize(std::max(trace_.processes.size(), batch.process + 1));
+  ProcessTrace& process = trace_.processes[batch.process];
+  std::vector<TraceEvent>* list = ListFor(batch.kind, process);
+  if (list == nullptr || batch.start_ns.empty()) return;
+  if (list == &process.gpu && !batch.timed()) return;
+  std::vector<const EventShape*> shapes(batch.shapes.size());
+  for (size_t i = 0; i < batch.size(); ++i) {
+    const auto at = [i](const auto& column) { return column.empty() ? 0 : column[i]; };
+    const EventShape*& shape = shapes[batch.shape[i]];
+    if (shape == nullptr) shape = Intern(batch, batch.shapes[batch.shape[i]]);
+    list->push_back({batch.start_ns[i], batch.start_ns[i] + at(batch.duration_ns),
+                     at(batch.correlation_id), at(batch.bytes), shape});
+    if (list == &process.memory) process.addresses.push_back(at(batch.address));
+  }
+}
+
+Trace TraceLoader::Finish(Recording recording, bool exact_names) {
+  const std::vector<int64_t> origins = JobOrigins(recording);
+  trace_.processes.resize(recording.processes.size());
+  for (size_t i = 0; i < origins.size(); ++i) {
+    ProcessTrace& process = trace_.processes[i];
+    const auto& extent_ns = recording.processes[i].extent_ns;
+    for (TraceEvent& range : process.ranges) {
+      if (range.shape->kind == v1::EVENT_KIND_OPEN_RANGE && extent_ns)
+        range.end_ns = std::max(range.start_ns, extent_ns->second);
+    }
+    Shift(recording.processes[i], origins[i]);
+    for (auto* list :
+         {&process.gpu, &process.calls, &process.ranges, &process.overheads, &process.memory}) {
+      for (TraceEvent& event : *list) {
+        event.start_ns -= origins[i];
+        event.end_ns -= origins[i];
+      }
+      if (list != &process.memory) std::ranges::stable_sort(*list, Earlier);
+    }
+    SortMemory(process);
+    Link(process);
+  }
+  GroupRanges(trace_.shapes, exact_names);
+  trace_.recording = std::move(recording);
+  known_.clear();
+  return std::move(trace_);
+}
+
+}  // namespace prof
