@@ -14,7 +14,7 @@ function(add_cuda_program name folder source)
   add_library(${name}_object OBJECT ${source})
   set_target_properties(${name}_object PROPERTIES CUDA_STANDARD 17)
   target_include_directories(${name}_object PRIVATE ${PROJECT_SOURCE_DIR})
-  target_compile_options(${name}_object PRIVATE -Xcompiler=-Wall,-Wextra
+  target_compile_options(${name}_object PRIVATE -Xcompiler=-Wall,-Wextra,-g
     "$<$<BOOL:${PROF_WARNINGS_AS_ERRORS}>:--Werror=all-warnings;-Xcompiler=-Werror>")
 
   add_executable(${name} $<TARGET_OBJECTS:${name}_object>)

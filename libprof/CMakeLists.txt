@@ -38,12 +38,16 @@ add_library(prof_recorder STATIC
   cupti/request_log.cc
   cupti/resource_records.cc
   cupti/subscription.cc
+  host/module_map.cc
   host/nvtx_attributes.cc
   host/nvtx_hooks.cc
   host/nvtx_names.cc
   host/nvtx_source.cc
   host/nvtx_thread.cc
+  host/os_call_log.cc
+  host/python_frames.cc
   host/range_matcher.cc
+  host/stack_log.cc
   record/buffer_chain.cc
   record/buffer_pool.cc
   record/chunk_encoder.cc
@@ -88,6 +92,17 @@ target_link_options(prof_library PRIVATE
   -static-libstdc++ -static-libgcc
   LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map
   LINKER:--gc-sections,--as-needed,-z,nodelete,-z,now ${no_undefined})
+
+add_library(prof_osrt SHARED osrt/interposers.cc)
+target_include_directories(prof_osrt PRIVATE ${PROJECT_SOURCE_DIR})
+target_link_libraries(prof_osrt PRIVATE ${CMAKE_DL_LIBS})
+target_link_options(prof_osrt PRIVATE LINKER:--as-needed,-z,nodelete,-z,now ${no_undefined})
+set_target_properties(prof_osrt PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
+  target_link_options(prof_osrt PRIVATE
+    LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/osrt/exports.map)
+endif()
+add_dependencies(prof_library prof_osrt)
 
 add_executable(prof-probe probe/machine.cc probe/main.cc probe/metrics.cc)
 prof_unify(prof-probe)

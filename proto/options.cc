@@ -56,15 +56,21 @@ bool SetOutput(std::string_view value, Options& options) {
 }
 
 bool SetTrace(std::string_view value, Options& options) {
-  bool cuda = false;
-  bool nvtx = false;
-  for (const std::string& item : SplitAtCommas(value)) {
-    const std::string source = Upper(item);
-    if (source != "CUDA" && source != "NVTX") return false;
-    (source == "CUDA" ? cuda : nvtx) = true;
-  }
-  options.trace_cuda = cuda;
-  options.trace_nvtx = nvtx;
+  const std::vector<std::string> items = SplitAtCommas(Upper(value));
+  const auto count = [&](const char* source) { return std::ranges::count(items, source); };
+  if (count("CUDA") + count("NVTX") + count("OSRT") != std::ssize(items)) return false;
+  options.trace_cuda = count("CUDA") > 0;
+  options.trace_nvtx = count("NVTX") > 0;
+  options.trace_osrt = count("OSRT") > 0;
+  return true;
+}
+
+template <auto kField>
+bool SetStackPoints(std::string_view value, Options& options) {
+  const std::vector<std::string> items = SplitAtCommas(Upper(value));
+  const auto count = [&](const char* point) { return std::ranges::count(items, point); };
+  if (count("CUDA") + count("NVTX") != std::ssize(items) && Upper(value) != "NONE") return false;
+  FieldOf(options, kField) = {count("CUDA") > 0, count("NVTX") > 0};
   return true;
 }
 
@@ -204,7 +210,14 @@ constexpr std::string_view kSwitch = "true or false";
 constexpr auto kSpecs = std::to_array<OptionSpec>({
     {"output", "NAME", "Write NAME.PID.prof.zst for each process; DIR/ writes into a folder",
      "a path in which % is followed by p, h, r, n or %", SetOutput},
-    {"trace", "LIST", "What to record (default cuda,nvtx)", "cuda, nvtx or cuda,nvtx", SetTrace},
+    {"trace", "LIST", "What to record, of cuda, nvtx and osrt (default cuda,nvtx)",
+     "a list of cuda, nvtx and osrt", SetTrace},
+    {"osrt-threshold", "TIME", "The shortest libc call to record (default 100us)",
+     "a time such as 100us or 1ms", SetDuration<&Options::osrt_threshold_ns>},
+    {"backtrace", "LIST", "Take native stacks at cuda calls, nvtx ranges or both",
+     "cuda, nvtx, cuda,nvtx or none", SetStackPoints<&Options::native_stacks>},
+    {"python-backtrace", "LIST", "The same for Python stacks", "cuda, nvtx, cuda,nvtx or none",
+     SetStackPoints<&Options::python_stacks>},
     {"stats", "", "Print the reports when the program ends", kSwitch, SetSwitch<&Options::stats>},
     {"force-overwrite", "", "Remove earlier traces of the same name", kSwitch,
      SetSwitch<&Options::force_overwrite>},

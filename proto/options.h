@@ -21,11 +21,21 @@ inline constexpr std::string_view kNvtxTriggerPrefix = "nvtx:";
 
 enum class ModeChoice { kAuto, kFull, kApi };
 
+// Where call stacks are taken.
+struct StackPoints {
+  bool cuda = false;
+  bool nvtx = false;
+};
+
 // A size or time of 0 is off.
 struct Options {
   std::string output;
   bool trace_cuda = true;
   bool trace_nvtx = true;
+  bool trace_osrt = false;
+  int64_t osrt_threshold_ns = 100'000;
+  StackPoints native_stacks;
+  StackPoints python_stacks;
   bool stats = false;
   bool force_overwrite = false;
   bool cuda_memory_usage = false;

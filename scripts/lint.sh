@@ -15,6 +15,9 @@ files 'c|cc|cu|cuh|h|hpp' | xargs clang-format --dry-run --Werror
 files sh | xargs shellcheck -x dev .ci/run
 files py | xargs /usr/bin/flake8
 
+echo "lint: eslint, tsc, stylelint, html-validate"
+npm run --silent lint
+
 tidy() { xargs -P "$(nproc)" -I {} clang-tidy --quiet {} "$@" 2>&1 | { grep -Ev '^[0-9]+ warnings? generated' || true; }; }
 
 echo "lint: clang-tidy"

@@ -30,9 +30,16 @@ install_packages() {
 }
 
 install_build_tools() {
-  install_packages cmake g++ libabsl-dev libcli11-dev libgmock-dev libgtest-dev libiberty-dev \
-    libprotobuf-dev libprotozero-dev libsimdjson-dev libsqlite3-dev libtomlplusplus-dev \
-    libzstd-dev ninja-build nlohmann-json3-dev protobuf-compiler zlib1g-dev
+  install_packages cmake g++ libabsl-dev libcli11-dev libdw-dev libgmock-dev libgtest-dev \
+    libiberty-dev libprotobuf-dev libprotozero-dev libsimdjson-dev libsqlite3-dev \
+    libtomlplusplus-dev libzstd-dev ninja-build nlohmann-json3-dev protobuf-compiler zlib1g-dev
+}
+
+install_node_packages() {
+  command -v npm >/dev/null || install_packages nodejs npm
+  [[ node_modules/.package-lock.json -nt package-lock.json ]] && return
+  say "installing the page's linters and test tools from npm"
+  npm ci --silent --no-audit --no-fund --ignore-scripts >&2
 }
 
 conda_tool() { command -v micromamba || command -v mamba || command -v conda; }
@@ -74,7 +81,7 @@ find_or_fetch_toolkit() {
   echo "$PWD/.deps/cuda"
 }
 
-# Other releases of CUPTI and protobuf, and the real driver library. Their tests skip without them.
+# Other releases of CUPTI, protobuf and Python, and the real driver library. Their tests skip without them.
 fetch_test_libraries() {
   if ! conda_tool >/dev/null; then
     say "no conda or micromamba, so the tests against other libraries will be skipped"
@@ -86,4 +93,10 @@ fetch_test_libraries() {
   done
   fetch nvidia/driver cuda-compat-impl=595 || say "could not fetch the driver library"
   fetch protobuf 'libprotobuf>=5' || say "could not fetch protobuf"
+  for release in 3.9 3.12 3.13; do
+    fetch "python/$release" "python=$release" || say "could not fetch Python $release"
+  done
+  for release in 3.10 3.11; do
+    fetch "python/$release" "python=$release" nvtx || say "could not fetch Python $release"
+  done
 }

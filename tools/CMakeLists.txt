@@ -6,6 +6,8 @@ find_package(SQLite3 REQUIRED)
 find_package(tomlplusplus REQUIRED)
 find_package(ZLIB REQUIRED)
 find_library(ZSTD_LIBRARY zstd REQUIRED)
+find_library(DW_LIBRARY dw REQUIRED)
+find_path(PROTOZERO_INCLUDE_DIR protozero/pbf_writer.hpp REQUIRED)
 
 # Everything but the command line, so that tests can link it.
 add_library(prof_analyzer STATIC
@@ -42,8 +44,11 @@ add_library(prof_analyzer STATIC
   analysis/rules/thresholds.cc
   analysis/summaries.cc
   analysis/sync_report.cc
+  analysis/timeline/callers_report.cc
   analysis/timeline/communication.cc
   analysis/timeline/gaps_reports.cc
+  analysis/timeline/gpu_paths.cc
+  analysis/timeline/host_context.cc
   analysis/timeline/idle_causes.cc
   analysis/timeline/memory_report.cc
   analysis/timeline/range_reports.cc
@@ -51,11 +56,18 @@ add_library(prof_analyzer STATIC
   analysis/timeline/steps.cc
   analysis/timeline/timeline.cc
   analysis/timeline/work_reports.cc
+  export/chrome.cc
   export/findings_text.cc
   export/kernel_notes.cc
   export/message_json.cc
   export/overview.cc
+  export/page.cc
+  export/page_kernels.cc
+  export/page_timeline.cc
+  export/perfetto.cc
+  export/profiles.cc
   export/record_lines.cc
+  export/tracks.cc
   import/chunk_decoder.cc
   import/csv_rows.cc
   import/database.cc
@@ -103,6 +115,7 @@ add_library(prof_analyzer STATIC
   trace/batch.cc
   trace/batch_builder.cc
   trace/call_roles.cc
+  trace/call_stacks.cc
   trace/event_index.cc
   trace/intervals.cc
   trace/job_time.cc
@@ -110,14 +123,23 @@ add_library(prof_analyzer STATIC
   trace/range_names.cc
   trace/range_owners.cc
   trace/recording.cc
+  trace/symbolizer.cc
   trace/trace.cc)
 prof_unify(prof_analyzer)
-target_include_directories(prof_analyzer SYSTEM PUBLIC ${ZSTD_INCLUDE_DIR})
+
+file(GLOB page_files CONFIGURE_DEPENDS export/page/*)
+set(page ${PROJECT_BINARY_DIR}/generated/page.inc)
+add_custom_command(OUTPUT ${page}
+  COMMAND ${CMAKE_COMMAND} -DPAGE=${CMAKE_CURRENT_SOURCE_DIR}/export/page/page.html -DOUT=${page}
+          -P ${PROJECT_SOURCE_DIR}/cmake/embed_page.cmake
+  DEPENDS ${page_files} ${PROJECT_SOURCE_DIR}/cmake/embed_page.cmake)
+target_sources(prof_analyzer PRIVATE ${page})
+target_include_directories(prof_analyzer SYSTEM PUBLIC ${PROTOZERO_INCLUDE_DIR} ${ZSTD_INCLUDE_DIR})
 target_link_libraries(prof_analyzer
   PUBLIC prof_messages nlohmann_json::nlohmann_json SQLite::SQLite3 ${ZSTD_LIBRARY}
          absl::btree absl::cleanup absl::flat_hash_map absl::flat_hash_set absl::node_hash_map
          absl::statusor absl::str_format absl::strings absl::time
-  PRIVATE simdjson::simdjson tomlplusplus::tomlplusplus ZLIB::ZLIB)
+  PRIVATE simdjson::simdjson tomlplusplus::tomlplusplus ZLIB::ZLIB ${DW_LIBRARY})
 
 add_executable(prof
   cli/analyze.cc
@@ -132,10 +154,12 @@ add_executable(prof
   cli/info.cc
   cli/inputs.cc
   cli/kernels.cc
+  cli/loaded_trace.cc
   cli/main.cc
   cli/metrics.cc
   cli/output_file.cc
   cli/query.cc
+  cli/report.cc
   cli/run.cc
   cli/stats.cc)
 prof_unify(prof)

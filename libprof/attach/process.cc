@@ -43,6 +43,7 @@ Session* OwnSession() { return session_pid == getpid() ? session.load() : nullpt
 
 void BeforeFork() {
   creation_mutex.lock();
+  ModuleMap::ForkMutex().lock();
   if (NvtxNames* table = names) table->mutex().lock();
   if (Session* current = session) current->PrepareFork();
 }
@@ -50,6 +51,7 @@ void BeforeFork() {
 void AfterFork() {
   if (Session* current = session) current->FinishFork();
   if (NvtxNames* table = names) table->mutex().unlock();
+  ModuleMap::ForkMutex().unlock();
   creation_mutex.unlock();
 }
 

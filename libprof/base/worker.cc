@@ -92,6 +92,7 @@ void Worker::ForgetAllAfterFork() { running_workers = 0; }
 void Worker::Run() {
   ++running_workers;
   current_worker = this;
+  MuteOsCalls(1);
   pthread_setname_np(pthread_self(), name_);
   int64_t deadline_ns = MonotonicNs() + period_ns_;
   while (true) {

@@ -8,6 +8,7 @@
 #include "libprof/base/guard.h"
 #include "libprof/base/log.h"
 #include "libprof/cupti/driver.h"
+#include "libprof/cupti/stack_points.h"
 #include "libprof/cupti/subscription.h"
 
 namespace prof {
@@ -103,9 +104,18 @@ MaybeError CudaTracer::Enable(const Options& options) {
     Disable();
     return error;
   }
+  takes_stacks_ = options.native_stacks.cuda || options.python_stacks.cuda;
+  if (takes_stacks_) WatchStackPoints();
   wants_migrations_ = !api_only_ && options.migrations;
   if (driver_is_up_ && wants_migrations_.exchange(false)) kinds_.EnableMigrations();
   return std::nullopt;
+}
+
+void CudaTracer::WatchStackPoints() {
+  bool all = true;
+  for (const CUpti_CallbackId id : StackPointCalls())
+    all &= SetCallback(true, CUPTI_CB_DOMAIN_DRIVER_API, id);
+  if (!all) logbook_.Fail("CUPTI refused a callback; some calls lack their stacks");
 }
 
 void CudaTracer::Disable() {
@@ -117,6 +127,7 @@ void CudaTracer::Disable() {
 
 bool CudaTracer::SetCallback(bool enabled, CUpti_CallbackDomain domain, CUpti_CallbackId id) {
   if (cupti_gone_) return false;
+  if (!enabled && takes_stacks_ && IsStackPoint(domain, id)) return true;
   const CUptiResult result = api_.cuptiEnableCallback(enabled ? 1 : 0, subscriber_, domain, id);
   return result == CUPTI_SUCCESS || result == CUPTI_ERROR_INVALID_PARAMETER;
 }
@@ -155,6 +166,8 @@ void CudaTracer::OnFatalError(const CUpti_StateData& state) {
 void CudaTracer::OnCall(CUpti_CallbackDomain domain, CUpti_CallbackId id,
                         const CUpti_CallbackData& call) {
   const bool entering = call.callbackSite == CUPTI_API_ENTER;
+  if (entering && takes_stacks_ && IsStackPoint(domain, id))
+    hooks_.on_stack_point(call.correlationId);
   if (std::ranges::count(kDestroyers, Callback(domain, id)) > 0) {
     if (!entering || !running_) return;
     // On this thread, which may hold locks that a flush on another would wait for.

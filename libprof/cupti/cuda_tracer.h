@@ -22,6 +22,8 @@ class CudaTracer {
     std::function<void()> wake_writer;
     // For cudaProfilerStart and cudaProfilerStop. It may call Enable() and Disable().
     std::function<void(bool start)> on_profiler_call;
+    // On entry to a launch, copy, memset or sync, if the options ask for stacks there.
+    std::function<void(uint32_t correlation_id)> on_stack_point;
   };
 
   CudaTracer(BufferPool& pool, Logbook& logbook, Hooks hooks);
@@ -71,6 +73,7 @@ class CudaTracer {
   void OnCall(CUpti_CallbackDomain domain, CUpti_CallbackId id, const CUpti_CallbackData& call);
   MaybeError Attach(const Options& options);
   void FlushNow(uint32_t flags);
+  void WatchStackPoints();
   void CollectEverything();
 
   Logbook& logbook_;
@@ -91,6 +94,7 @@ class CudaTracer {
   std::atomic<bool> driver_is_up_ = false;
   std::atomic<bool> wants_migrations_ = false;
   std::atomic<bool> has_managed_memory_ = false;
+  std::atomic<bool> takes_stacks_ = false;
   // From the first Enable() until Stop().
   std::atomic<bool> running_ = false;
   std::atomic<bool> cupti_gone_ = false;

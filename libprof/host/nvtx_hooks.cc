@@ -85,6 +85,7 @@ int DomainPush(nvtxDomainHandle_t domain, const Text* text) {
       wire::EventKind::kRange, NVTX_NO_PUSH_POP_TRACKING, [&](NvtxSource& source, NvtxThread& log) {
         const NvtxArgument argument(text);
         const bool is_trigger = source.has_triggers() && source.BeginIfTrigger(argument.message());
+        source.stacks().AtRange();
         return log.Push(IdOfHandle(domain), argument.message(), source.recording(), is_trigger);
       });
 }
@@ -106,6 +107,7 @@ nvtxRangeId_t DomainStart(nvtxDomainHandle_t domain, const Text* text) {
         NvtxArgument argument(text);
         argument.SetId(id);
         const bool is_trigger = source.BeginIfTrigger(argument.message());
+        source.stacks().AtRange();
         const bool written =
             source.recording() && log.Write(NvtxOp::kStart, IdOfHandle(domain), argument.message());
         return id | (is_trigger ? kTriggerRange : 0) | (written ? 0 : kUnrecordedRange);

@@ -10,6 +10,7 @@
 #include "libprof/host/nvtx_names.h"
 #include "libprof/host/nvtx_thread.h"
 #include "libprof/host/range_matcher.h"
+#include "libprof/host/stack_log.h"
 #include "libprof/record/event_source.h"
 #include "libprof/record/inbox.h"
 
@@ -25,10 +26,12 @@ struct NvtxTriggers {
 // The NVTX events of all threads, on their way to the writer. Never destroyed.
 class NvtxSource : public EventSource {
  public:
-  NvtxSource(BufferPool& pool, Logbook& logbook, NvtxNames& names, size_t max_open_bytes)
+  NvtxSource(BufferPool& pool, Logbook& logbook, NvtxNames& names, StackLog& stacks,
+             size_t max_open_bytes)
       : pool_(pool),
         logbook_(logbook),
         names_(names),
+        stacks_(stacks),
         matcher_(names, logbook.losses(), max_open_bytes) {}
 
   void SetRecording(bool recording);
@@ -41,6 +44,8 @@ class NvtxSource : public EventSource {
   // Returns whether the range is a trigger, whose end must then be passed to EndTrigger().
   bool BeginIfTrigger(const NvtxMessage& message);
   void EndTrigger();
+
+  StackLog& stacks() { return stacks_; }
 
   // Makes the calling thread's log. It is deleted after NvtxThread::Retire().
   NvtxThread* AddThread();
@@ -60,6 +65,7 @@ class NvtxSource : public EventSource {
   BufferPool& pool_;
   Logbook& logbook_;
   NvtxNames& names_;
+  StackLog& stacks_;
   std::atomic<bool> recording_ = false;
   std::atomic<const NvtxTriggers*> triggers_ = nullptr;
   Inbox<NvtxThread> new_threads_;

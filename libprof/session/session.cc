@@ -32,6 +32,7 @@ Session::Session(Options options, std::string base_folder, Hooks hooks, const Se
       cuda_(logbook_, {[this] { return CudaWish(); }, hooks.on_cupti_loaded},
             /*off_limits=*/parent != nullptr && parent->cuda_.driver_seen()),
       control_(std::bind_front(&Session::OnControl, this)),
+      os_calls_(logbook_, [this] { writer_.Wake(); }),
       options_(std::move(options)) {
   if (cuda_.driver_seen()) logbook_.Note("forked after CUDA had started, so only NVTX is recorded");
 }
@@ -146,23 +147,27 @@ MaybeError Session::CreateMachinery() {
   if (nvtx() != nullptr) return std::nullopt;
   const MemoryBudget budget(options_.buffer_bytes);
   auto pool = std::make_unique<BufferPool>(budget.pool_bytes, [this] { writer_.Wake(); });
-  auto nvtx =
-      std::make_unique<NvtxSource>(*pool, logbook_, hooks_.names(), budget.open_range_bytes);
   const auto on_profiler_call = [this](bool start) {
     ChangeGate([&] { gate_.SetProfilerStarted(start); });
   };
-  auto tracer = std::make_unique<CudaTracer>(
-      *pool, logbook_, CudaTracer::Hooks{[this] { writer_.Wake(); }, on_profiler_call});
+  auto tracer =
+      std::make_unique<CudaTracer>(*pool, logbook_,
+                                   CudaTracer::Hooks{[this] { writer_.Wake(); }, on_profiler_call,
+                                                     [this](uint32_t id) { stacks_->AtCall(id); }});
+  auto stacks = std::make_unique<StackLog>(
+      *pool, logbook_, [ids = &tracer->correlation_ids()](uint32_t id) { return ids->Widen(id); });
+  auto nvtx = std::make_unique<NvtxSource>(*pool, logbook_, hooks_.names(), *stacks,
+                                           budget.open_range_bytes);
   auto profiler = std::make_unique<LaunchProfiler>(*tracer, logbook_, [this] {
     Log("the launch count is met; ending the process");
     Exit();
     _exit(0);
   });
   std::vector<EventSource*> sources = tracer->sources();
-  sources.push_back(profiler->source());
-  sources.push_back(nvtx.get());
+  sources.insert(sources.end(), {profiler->source(), nvtx.get(), stacks.get(), &os_calls_});
   if (MaybeError error = writer_.Start(std::move(sources))) return error;
   pool_ = std::move(pool);
+  stacks_ = std::move(stacks);
   cuda_.SetTracer(tracer.release(), profiler.release());
   nvtx_ = nvtx.release();
   return std::nullopt;
@@ -216,6 +221,11 @@ void Session::UpdateWindow() {
   if (window_open_.exchange(open) == open) return;
   if (open) logbook_.OpenInterval(wire::IntervalKind::kWindow);
   nvtx()->SetRecording(open && options_.trace_nvtx);
+  const auto points = [&](StackPoints asked) {
+    return StackPoints{open && asked.cuda, nvtx()->recording() && asked.nvtx};
+  };
+  stacks_->SetPoints(points(options_.native_stacks), points(options_.python_stacks));
+  open&& options_.trace_osrt ? os_calls_.Start(options_.osrt_threshold_ns) : OsCallLog::Stop();
   if (!open) logbook_.CloseIntervals();
 }
 
@@ -338,6 +348,7 @@ void Session::Exit() {
 bool Session::Abandon() {
   // Otherwise the child would keep the parent's trace locked, or its sockets open.
   if (sink_ != nullptr) sink_->Abandon();
+  OsCallLog::Stop();
   control_.Abandon();
   cuda_.Abandon();
   // The host's sink expects one process.

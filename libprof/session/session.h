@@ -9,6 +9,7 @@
 
 #include "libprof/base/error.h"
 #include "libprof/host/nvtx_source.h"
+#include "libprof/host/os_call_log.h"
 #include "libprof/record/callback_sink.h"
 #include "libprof/record/writer_thread.h"
 #include "libprof/session/capture_gate.h"
@@ -102,6 +103,8 @@ class Session {
   bool said_wsl2_ = false;
   CaptureGate gate_;
   std::unique_ptr<BufferPool> pool_;
+  std::unique_ptr<StackLog> stacks_;
+  OsCallLog os_calls_;
   std::forward_list<NvtxTriggers> triggers_;
 
   // Changing these takes mutex_ too, and reading them either lock.

@@ -1,4 +1,5 @@
 add_library(scenarios OBJECT
+  programs/blocking_scenarios.cc
   programs/counter_scenarios.cc
   programs/cuda_scenarios.cc
   programs/fault_scenarios.cc
@@ -42,6 +43,7 @@ add_executable(e2e_tests
   faults_test.cc
   fixture.cc
   gpu_check_test.cc
+  host_context_test.cc
   inputs_test.cc
   kernels_test.cc
   linking_test.cc

@@ -208,6 +208,7 @@ TEST_F(Analysis, ThePlantedFaultsLeadAndTheTwinIsClearOfThem) {
   Analyze(kSource + "/tests/h100/train_slow.prof.zst");
   EXPECT_THAT(Warnings(), UnorderedElementsAre("short-kernels", "pageable-copies", "launch-bound",
                                                "fusion-candidate", "low-gpu-utilization"));
+  EXPECT_NE(Says("sync-overhead"), "");
   Analyze(kSource + "/tests/h100/train_fixed.prof.zst");
   EXPECT_THAT(Warnings(), IsEmpty());
 }

@@ -8,8 +8,8 @@ using Reading = EndToEnd;
 const std::string kVersion1 = kSource + "/tests/compat/format1.prof.zst";
 
 TEST_F(Reading, EveryCommandHasHelpWithAnExample) {
-  for (const std::string command : {"run", "info", "stats", "analyze", "diff", "query", "export",
-                                    "dump", "doctor", "ctl", "collect"}) {
+  for (const std::string command : {"run", "info", "stats", "analyze", "report", "diff", "query",
+                                    "export", "dump", "doctor", "ctl", "collect"}) {
     const Outcome help = Prof({command, "--help"});
     EXPECT_EQ(help.status, 0);
     EXPECT_THAT(help.out, HasSubstr("Examples:\n  prof " + command));

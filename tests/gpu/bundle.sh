@@ -10,7 +10,7 @@ mkdir -p "$bundle"/{bin,lib/prof,libexec,programs}
 cp "$build/tests/bin/gpu-check" "$bundle/"
 cp "$build/bin/prof" "$bundle/bin/"
 cp "$build/libexec/prof-probe" "$bundle/libexec/"
-cp "$build/lib/libprof.so" "$build/tests/lib/libdiscard_client.so" "$bundle/lib/"
+cp "$build"/lib/libprof{,_osrt}.so "$build/tests/lib/libdiscard_client.so" "$bundle/lib/"
 cp "$build"/examples/{graph_replay,train_fixed,train_slow,unified_memory} \
   "$build"/tests/bin/{bounds,launch_cost,leave_running,workload} "$(dirname "$0")/torch_loop.py" "$bundle/programs/"
 

@@ -53,6 +53,27 @@ TEST(Rules, HostStarvationNeedsAnIdleGpu) {
   EXPECT_EQ(finding.severity, Severity::kWarning);
 }
 
+TEST(Rules, AShortLoadIsStarvationAndNotLaunching) {
+  LoopTrips("host-starvation", [](Scene& s, bool trips) {
+    s.Kernel("k", 100 * kUs).Host(800 * kUs, trips ? "load" : "");
+  });
+}
+
+TEST(Rules, AnUploadThatIsMostOfTheRunIsNotStartup) {
+  Trips("transfer-bound", [](Scene& scene, bool trips) {
+    scene.Copy(1 << 30, 200 * kMs, true).Repeat(25, [&](Scene& s) {
+      s.Kernel("k", trips ? kMs : 10 * kMs);
+    });
+  });
+}
+
+TEST(Rules, SmallGridsCanFillTheGpuTogether) {
+  LoopTrips("small-grid", [](Scene& s, bool trips) {
+    for (int stream = 0; stream < 4; ++stream)
+      s.Kernel("k", kMs, "grid_x: 27 stream: " + std::to_string(trips ? 0 : stream));
+  });
+}
+
 TEST(Rules, LaunchBoundNeedsKernelsShorterThanTheirLaunches) {
   const Finding finding = LoopTrips("launch-bound", [](Scene& s, bool trips) {
     s.Kernel("k", (trips ? 20 : 60) * kUs).Host(46 * kUs);

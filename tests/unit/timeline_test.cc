@@ -1,6 +1,7 @@
 #include <gtest/gtest.h>
 
 #include "tests/unit/scene.h"
+#include "tools/analysis/diff/diff.h"
 #include "tools/import/kineto/fields.h"
 
 namespace prof::test {
@@ -83,6 +84,29 @@ TEST(Steps, SetWarmUpAndOutliersApart) {
 TEST(Transfers, GiveBandwidth) {
   EXPECT_EQ(Scene().Copy(12'000'000, kMs, false).Report("transfers", "gb_per_second"),
             (Cells{{"Host-to-Device", 12.0}}));
+}
+
+std::string VerdictOn(const std::function<int64_t(int call, bool after)>& duration_ns, int calls) {
+  std::array<Samples, 2> sides;
+  for (const bool after : {false, true}) {
+    for (int i = 0; i < calls; ++i)
+      sides[after ? 1 : 0].by_key[{false, "k", ""}].push_back({0, i, duration_ns(i, after)});
+  }
+  return Diff(sides[0], sides[1], /*exact_names=*/false).at(0).verdict;
+}
+
+TEST(Diffs, SeeAChangeInTheFewLongCallsButNotInOne) {
+  EXPECT_EQ(
+      VerdictOn(
+          [](int call, bool after) { return call % 12 != 0 ? 20 * kUs : (after ? 11 : 10) * kMs; },
+          200),
+      "slower");
+  EXPECT_EQ(
+      VerdictOn([](int call, bool after) { return call == 7 && after ? 100 * kMs : kMs; }, 200),
+      "inconclusive");
+  EXPECT_EQ(VerdictOn([](int, bool after) { return after ? 2 * kMs : kMs; }, 1), "inconclusive");
+  EXPECT_EQ(VerdictOn([](int call, bool after) { return (after ? kMs : 2 * kMs) + call; }, 3),
+            "faster");
 }
 
 TEST(PyTorchTimes, KeepEveryNanosecond) {

@@ -30,6 +30,8 @@ class Durations {
 
   int64_t count() const { return count_; }
   int64_t total_ns() const { return total_ns_; }
+  // In no particular order.
+  std::span<const int64_t> values_ns() const { return values_ns_; }
   // Unknown unless every event had a size.
   Cell bytes() const { return sized_ == count_ ? Cell(bytes_) : Cell(); }
 

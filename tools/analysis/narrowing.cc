@@ -92,9 +92,11 @@ bool Narrowing::KeepsEvent(const Batch& batch, size_t row) const {
   }
   const bool is_range =
       batch.kind == v1::EVENT_KIND_RANGE || batch.kind == v1::EVENT_KIND_OPEN_RANGE;
+  // A range's stack comes just before it, and costs nothing to keep.
+  if (batch.kind == v1::EVENT_KIND_STACK && id == 0) return true;
   const int64_t start_ns = batch.start_ns[row];
   // A range is context for all that it holds, so it stays if any of it is inside.
-  const int64_t last_ns = !is_range       ? start_ns
+  const int64_t last_ns = !is_range && batch.kind != v1::EVENT_KIND_OS_CALL ? start_ns
                           : batch.timed() ? start_ns + batch.duration_ns[row]
                                           : INT64_MAX / 2;
   const int64_t origin_ns = origins_[batch.process];
@@ -182,6 +184,7 @@ void Narrowing::Finish(Recording& recording, const BatchConsumer& consume) {
       process.narrowed_away[device] = Union(std::move(intervals));
     }
   }
+  const size_t notes = recording.notes.size();
   if (scope_.range && !any_range_) {
     recording.notes.push_back("no range is named '" + *scope_.range +
                               "'; `prof stats --report nvtx` lists them");
@@ -189,6 +192,8 @@ void Narrowing::Finish(Recording& recording, const BatchConsumer& consume) {
     recording.notes.emplace_back(any_event ? "no kernel is left after narrowing"
                                            : "no event is left after narrowing");
   }
+  recording.narrowed_to_nothing = recording.notes.size() > notes;
+  recording.narrowed_by_kernel = scope_.kernel && !scope_.range;
 }
 
 }  // namespace prof

@@ -15,6 +15,8 @@ std::span<const ReportSpec> ReportSpecs() {
       {"memset", "Memsets", MakeMemsetReport},
       {"sync", "Synchronisation", MakeSyncReport},
       {"nvtx", "NVTX ranges", MakeNvtxReport},
+      {"osrt", "Blocking libc calls", MakeOsrtReport, nullptr,
+       "Record with --trace=cuda,nvtx,osrt for osrt."},
       {"gaps", "GPU idle time, by cause", nullptr, GapsReport},
       {"longest-gaps", "The longest idle gaps", nullptr, LongestGapsReport},
       {"nvtx-gpu", "GPU time, by the range that launched it", nullptr, NvtxGpuReport},
@@ -23,6 +25,8 @@ std::span<const ReportSpec> ReportSpecs() {
       {"transfers", "Copy bandwidth", nullptr, TransfersReport},
       {"memory", "Memory", nullptr, MemoryReport, "Record with --cuda-memory-usage for memory."},
       {"ranks", "Compute and communication", nullptr, RanksReport},
+      {"callers", "The lines that made calls and ranges", nullptr, CallersReport,
+       "Record with --backtrace=cuda or --python-backtrace=cuda for callers."},
       {"trace", "Every GPU event", nullptr, TraceReport},
   });
   return kSpecs;
@@ -33,6 +37,7 @@ std::vector<std::string> ReportsMeantBy(const std::string& name) {
   if (name == "cuda_api_sum") return {"api"};
   if (name == "cuda_gpu_mem_time_sum" || name == "cuda_gpu_mem_size_sum") return {"memcpy"};
   if (name == "nvtx_sum") return {"nvtx"};
+  if (name == "osrt_sum") return {"osrt"};
   if (name == "cuda_gpu_trace") return {"trace"};
   if (name == "cuda_kern_exec_sum") return {"launches"};
   if (name == "nvtx_gpu_proj_sum") return {"nvtx-gpu"};

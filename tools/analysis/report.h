@@ -37,9 +37,9 @@ struct Timeline;
 using JoinedReport = Table(const Timeline& timeline, const ReportOptions& options);
 
 MakeReport MakeApiReport, MakeGpuReport, MakeGraphsReport, MakeKernelsReport, MakeLaunchesReport,
-    MakeMemcpyReport, MakeMemsetReport, MakeNvtxReport, MakeSyncReport;
-JoinedReport GapsReport, LongestGapsReport, MemoryReport, NvtxGpuReport, RanksReport, StepsReport,
-    StreamsReport, TraceReport, TransfersReport;
+    MakeMemcpyReport, MakeMemsetReport, MakeNvtxReport, MakeOsrtReport, MakeSyncReport;
+JoinedReport CallersReport, GapsReport, LongestGapsReport, MemoryReport, NvtxGpuReport, RanksReport,
+    StepsReport, StreamsReport, TraceReport, TransfersReport;
 
 struct ReportSpec {
   std::string_view name;

@@ -87,6 +87,13 @@ std::unique_ptr<Report> MakeApiReport(const ReportOptions& /*options*/) {
       .name = [](const std::string& key) { return FunctionName(key); }});
 }
 
+std::unique_ptr<Report> MakeOsrtReport(const ReportOptions& /*options*/) {
+  return std::make_unique<Summary>(Grouping{
+      .kind = v1::EVENT_KIND_OS_CALL,
+      .column = {"name", "Function"},
+      .key = [](const Batch& batch, const v1::Shape& shape) { return batch.NameOf(shape); }});
+}
+
 std::unique_ptr<Report> MakeMemcpyReport(const ReportOptions& /*options*/) {
   return std::make_unique<Summary>(
       Grouping{.kind = v1::EVENT_KIND_MEMCPY,

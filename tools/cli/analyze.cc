@@ -5,6 +5,7 @@
 #include "tools/analysis/rules/rules.h"
 #include "tools/cli/console.h"
 #include "tools/cli/inputs.h"
+#include "tools/cli/loaded_trace.h"
 #include "tools/export/findings_text.h"
 #include "tools/import/mapped_file.h"
 #include "tools/sql/event_writer.h"
@@ -49,33 +50,27 @@ int Gate(const Arguments& arguments, const Findings& findings, bool any_broken) 
 }
 
 int RunAnalyze(const Arguments& arguments) {
-  Thresholds limits;
-  for (const std::string& setting : arguments.List("threshold")) {
-    if (const absl::Status status = SetThreshold(setting, limits); !status.ok())
-      return Fail(kExitUsage, "--threshold: " + std::string(status.message()));
-  }
-  if (arguments.IsOn("list-rules")) return ListRules(arguments, limits);
+  const absl::StatusOr<Thresholds> limits = ThresholdsOf(arguments);
+  if (!limits.ok()) return Fail(limits.status());
+  if (arguments.IsOn("list-rules")) return ListRules(arguments, *limits);
   std::vector<CustomRule> rules;
   std::vector<Unevaluated> broken;
   if (const absl::Status status = ReadRules(arguments, rules, broken); !status.ok())
     return Fail(status);
 
-  TraceLoader loader;
-  ProfileCollector collector;
   sql::Connection database("");
   std::optional<sql::EventWriter> tables;
   if (!rules.empty()) tables.emplace(database);
-  const absl::StatusOr<Recording> recording = LoadAndWarn(arguments, [&](const Batch& batch) {
-    loader.Add(batch);
-    collector.Add(batch);
+  const auto loaded = LoadedTrace::From(arguments, [&](const Batch& batch) {
     if (tables) tables->Add(batch);
   });
-  if (!recording.ok()) return Fail(recording.status());
-  if (tables) tables->Finish(*recording);
-  const Profiles profiles = collector.Finish(*recording);
-  const Trace trace = loader.Finish(*recording, arguments.IsOn("exact-names"));
-  const Timeline timeline(trace);
-  Findings findings = Analyze(Study(timeline, profiles, limits), RunRules(rules, database, broken));
+  if (!loaded.ok()) return Fail(loaded.status());
+  const Recording& recording = (*loaded)->as_read;
+  if (recording.narrowed_to_nothing) return Fail(kExitUnusableInput, "there is nothing to judge");
+  if (tables) tables->Finish(recording);
+  Findings findings = Analyze(Study((*loaded)->timeline, (*loaded)->profiles, *limits),
+                              RunRules(rules, database, broken));
+  (*loaded)->WarnOfUnnamedFrames();
   for (const Unevaluated& rule : broken) {
     Warn(rule.reason + "; " + rule.rule + " is left out");
     findings.unevaluated.push_back(rule);
@@ -86,8 +81,8 @@ int RunAnalyze(const Arguments& arguments) {
   style.terminal &= !file;
   if (style.format == Format::kCsv && (findings.too_short || !findings.steady))
     Say(Headline(findings));
-  const std::string text = RenderFindings(findings, IsSimulated(*recording), style);
-  const int status = file ? Save(*file, text, *recording) : Print(text);
+  const std::string text = RenderFindings(findings, IsSimulated(recording), style);
+  const int status = file ? Save(*file, text, recording) : Print(text);
   return status == kExitOk ? Gate(arguments, findings, !broken.empty()) : status;
 }
 
@@ -104,7 +99,7 @@ Command AnalyzeCommand() {
         '\0',
         {"info", "warning", "error"}},
        {"rules", "FILE", "Also run the rules of a TOML file"},
-       {"threshold", "NAME=VALUE,...", "Change thresholds"},
+       ThresholdFlag(),
        {.name = "list-rules", .help = "List the rules and thresholds", .standalone = true},
        ExactNamesFlag()});
   command.examples =

@@ -65,6 +65,7 @@ Command InfoCommand();
 Command KernelsCommand();
 Command MetricsCommand();
 Command QueryCommand();
+Command ReportCommand();
 Command RunCommand();
 Command StatsCommand();
 

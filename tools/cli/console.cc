@@ -40,6 +40,15 @@ void Say(std::string_view message) {
 
 void Warn(std::string_view message) { Say("warning: " + std::string(message)); }
 
+void WarnOfSome(const std::set<std::string>& messages) {
+  constexpr size_t kMost = 3;
+  size_t shown = 0;
+  for (auto message = messages.begin(); message != messages.end() && shown < kMost; ++shown)
+    Warn(*message++);
+  if (messages.size() > shown)
+    Warn("and " + std::to_string(messages.size() - shown) + " more like it");
+}
+
 int Fail(int status, std::string_view message) {
   Say(message);
   return status;

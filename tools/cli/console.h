@@ -1,6 +1,7 @@
 // Results go to stdout, and everything else to stderr, one safe line at a time.
 #pragma once
 
+#include <set>
 #include <string>
 #include <string_view>
 
@@ -18,6 +19,8 @@ int Save(const std::string& path, std::string_view text, const Recording& record
 
 void Say(std::string_view message);
 void Warn(std::string_view message);
+// The first few, and how many more there are.
+void WarnOfSome(const std::set<std::string>& messages);
 
 // Both say why, and return an exit status.
 int Fail(int status, std::string_view message);

@@ -8,6 +8,7 @@
 #include "tools/analysis/rules/phrases.h"
 #include "tools/cli/console.h"
 #include "tools/cli/inputs.h"
+#include "tools/export/page.h"
 
 namespace prof {
 namespace {
@@ -63,13 +64,19 @@ int RunDiff(const Arguments& arguments) {
   if (const auto mismatch = GpuMismatch(before->recording, after->recording)) Warn(*mismatch);
   const std::vector<Change> changes =
       Diff(*before, *after, arguments.IsOn("exact-names"), std::min(limit, kLeastChangePercent));
+  for (const std::string& name : ReshapedKernels(changes, limit))
+    Warn(QuotedKernel(name) +
+         " has a new launch shape, which no row compares, and takes more time in all");
 
   const std::optional<std::string> file = arguments.Value("output");
   Style style = StyleOf(arguments);
   style.terminal &= !file;
   const Table table = DiffTable(changes);
   const bool simulated = IsSimulated(before->recording) || IsSimulated(after->recording);
-  const std::string text = style.format == Format::kCsv || style.format == Format::kJson
+  const bool page = arguments.Value("format").value_or(
+                        file.value_or("").ends_with(".html") ? "html" : "") == "html";
+  const std::string text = page ? DiffPage(before->recording, after->recording, changes)
+                           : style.format == Format::kCsv || style.format == Format::kJson
                                ? Render({&table, 1}, style)
                                : ForPeople(changes, arguments.IsOn("all"), simulated, style);
   Recording both = before->recording;
@@ -95,10 +102,10 @@ Command DiffCommand() {
   Command command = ReaderCommand(
       "diff", "Say what changed between two runs",
       {{"format",
-        "table|markdown|csv|json",
-        "How to print (default table)",
+        "table|markdown|html|csv|json",
+        "How to print (default table, or html for -o X.html)",
         '\0',
-        {"table", "markdown", "md", "csv", "json"}},
+        {"table", "markdown", "md", "html", "csv", "json"}},
        {"output", "FILE", "Write to a file", 'o'},
        {"fail-over", "PCT", "Exit with 3 if a kernel or range that matters is slower by more"},
        {"all", "", "Show every row of a table"},

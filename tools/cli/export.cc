@@ -1,41 +1,52 @@
 #include <algorithm>
-#include <filesystem>
+#include <map>
 
 #include "absl/strings/str_join.h"
 #include "proto/quantities.h"
 #include "proto/spelling.h"
 #include "tools/cli/console.h"
 #include "tools/cli/inputs.h"
+#include "tools/cli/loaded_trace.h"
 #include "tools/cli/output_file.h"
-#include "tools/import/database.h"
+#include "tools/export/exporters.h"
 #include "tools/sql/event_writer.h"
 
 namespace prof {
 namespace {
 
-absl::StatusOr<Recording> ToSqlite(const Arguments& arguments, const std::string& path) {
-  sql::Connection database(path);
+absl::Status ToSqlite(const Arguments& arguments, OutputFile& file) {
+  sql::Connection database(file.draft());
   sql::EventWriter tables(database);
-  absl::StatusOr<Recording> recording =
+  const absl::StatusOr<Recording> recording =
       LoadAndWarn(arguments, [&](const Batch& batch) { tables.Add(batch); });
-  if (!recording.ok()) return recording;
+  if (!recording.ok()) return recording.status();
   tables.Finish(*recording);
-  if (database.status().ok()) return recording;
+  if (database.status().ok()) return file.Keep(*recording);
   return absl::UnavailableError("cannot write the database: " +
                                 std::string(database.status().message()));
 }
 
-// A slip such as `-o *.sqlite` must not cost a recording.
-bool HoldsARecording(const std::string& path) {
-  std::error_code ignored;
-  if (!std::filesystem::is_regular_file(path, ignored)) return false;
-  const Database database(path);
-  return path.ends_with(".prof.zst") ||
-         (database.HasTable("StringIds") && !database.HasTable("PROF_PROCESSES"));
+absl::Status ToFile(const Arguments& arguments, Exporter* write, OutputFile& file) {
+  const auto loaded = LoadedTrace::From(arguments);
+  if (!loaded.ok()) return loaded.status();
+  const Timeline& timeline = (*loaded)->timeline;
+  if (timeline.lanes.empty() && (write == WritePprof || write == WriteFolded))
+    Warn("there is no GPU time to export");
+  absl::Status status =
+      file.Write([&](std::ostream& out) { write(timeline, out); }, timeline.trace.recording);
+  (*loaded)->WarnOfUnnamedFrames();
+  return status;
 }
 
 int RunExport(const Arguments& given) {
-  const std::vector<std::string> formats = {"sqlite"};
+  const std::map<std::string, Exporter*> exporters = {{"chrome", WriteChrome},
+                                                      {"folded", WriteFolded},
+                                                      {"perfetto", WritePerfetto},
+                                                      {"pprof", WritePprof},
+                                                      {"sqlite", nullptr}};
+  std::vector<std::string> formats;
+  formats.reserve(exporters.size());
+  for (const auto& [name, exporter] : exporters) formats.push_back(name);
   Arguments arguments = given;
   std::optional<std::string> format;
   std::erase_if(arguments.flags["to"], [&](const std::string& value) {
@@ -44,19 +55,18 @@ int RunExport(const Arguments& given) {
     return true;
   });
   if (arguments.flags["to"].empty()) arguments.flags.erase("to");
-  if (!format || std::ranges::count(formats, *format) == 0) {
+  if (!format || !exporters.contains(*format)) {
     return Fail(kExitUsage,
                 "expected --to " + absl::StrJoin(formats, "|") +
                     (format ? ", not '" + *format + "'" + DidYouMean(*format, formats) : ""));
   }
   const std::optional<std::string> path = arguments.Value("output");
   if (!path) return Fail(kExitUsage, "expected -o FILE; see `prof export --help`");
-  if (HoldsARecording(*path))
-    return Fail(kExitUsage, *path + " holds a recording; choose another file, or remove it");
   OutputFile file(*path);
   if (!file.status().ok()) return Fail(file.status());
-  const absl::StatusOr<Recording> recording = ToSqlite(arguments, file.draft());
-  const absl::Status status = recording.ok() ? file.Keep(*recording) : recording.status();
+  Exporter* write = exporters.at(*format);
+  const absl::Status status =
+      write == nullptr ? ToSqlite(arguments, file) : ToFile(arguments, write, file);
   return status.ok() ? kExitOk : Fail(status);
 }
 
@@ -65,9 +75,13 @@ int RunExport(const Arguments& given) {
 Command ExportCommand() {
   Command command = ReaderCommand(
       "export", "Convert traces for other tools",
-      {{"to", "FORMAT", "sqlite. Given again with a time, only what starts before it"},
-       {"output", "FILE", "The file to write", 'o'}});
-  command.examples = "  prof export train --to sqlite -o train.sqlite\n";
+      {{"to", "FORMAT",
+        "perfetto, chrome, sqlite, pprof or folded. Given again with a time, it narrows"},
+       {"output", "FILE", "The file to write", 'o'},
+       ExactNamesFlag()});
+  command.examples =
+      "  prof export train --to perfetto -o train.pftrace\n"
+      "  prof export train --to sqlite -o train.sqlite\n";
   command.run = RunExport;
   return command;
 }

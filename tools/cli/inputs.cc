@@ -103,6 +103,17 @@ Flag ExactNamesFlag() {
   return {"exact-names", "", "Keep apart ranges whose names differ only in a counter"};
 }
 
+Flag ThresholdFlag() { return {"threshold", "NAME=VALUE,...", "Change the rules' thresholds"}; }
+
+absl::StatusOr<Thresholds> ThresholdsOf(const Arguments& arguments) {
+  Thresholds limits;
+  for (const std::string& setting : arguments.List("threshold")) {
+    if (const absl::Status status = SetThreshold(setting, limits); !status.ok())
+      return UsageError("--threshold: " + std::string(status.message()));
+  }
+  return limits;
+}
+
 absl::StatusOr<Recording> LoadQuietly(const Arguments& arguments, const BatchConsumer& consume) {
   const absl::StatusOr<Scope> scope = ScopeOf(arguments);
   if (!scope.ok()) return scope.status();

@@ -5,6 +5,7 @@
 
 #include "absl/status/statusor.h"
 #include "tools/analysis/narrowing.h"
+#include "tools/analysis/rules/thresholds.h"
 #include "tools/cli/command.h"
 #include "tools/trace/batch.h"
 #include "tools/trace/recording.h"
@@ -15,6 +16,9 @@ namespace prof {
 Command ReaderCommand(std::string name, std::string summary, std::vector<Flag> flags);
 
 Flag ExactNamesFlag();
+
+Flag ThresholdFlag();
+absl::StatusOr<Thresholds> ThresholdsOf(const Arguments& arguments);
 
 // Reads the operands as far as the flags' scope takes them in, and shows progress on a terminal.
 absl::StatusOr<Recording> LoadQuietly(const Arguments& arguments, const BatchConsumer& consume);

@@ -7,14 +7,23 @@
 #include <cstdlib>
 #include <cstring>
 #include <filesystem>
+#include <fstream>
 
 #include "tools/cli/console.h"
+#include "tools/import/database.h"
 
 namespace prof {
 namespace {
 
 absl::Status CannotWrite(const std::string& path, const std::string& cause) {
   return absl::UnavailableError("cannot write " + path + ": " + cause);
+}
+
+// A slip such as `-o *.sqlite` must not cost a recording.
+bool HoldsARecording(const std::string& path) {
+  const Database database(path);
+  return path.ends_with(".prof.zst") || path.find(".pt.trace.json") != std::string::npos ||
+         (database.HasTable("StringIds") && !database.HasTable("PROF_PROCESSES"));
 }
 
 }  // namespace
@@ -24,6 +33,10 @@ OutputFile::OutputFile(std::string path) : path_(std::move(path)) {
   if (std::filesystem::exists(path_, ignored) &&
       !std::filesystem::is_regular_file(path_, ignored)) {
     status_ = CannotWrite(path_, "it is not a regular file");
+    return;
+  }
+  if (std::filesystem::exists(path_, ignored) && HoldsARecording(path_)) {
+    status_ = UsageError(path_ + " holds a recording; choose another file, or remove it");
     return;
   }
   std::string draft = path_ + ".XXXXXX";
@@ -38,6 +51,14 @@ OutputFile::OutputFile(std::string path) : path_(std::move(path)) {
 
 OutputFile::~OutputFile() {
   if (!draft_.empty()) unlink(draft_.c_str());
+}
+
+absl::Status OutputFile::Write(const std::function<void(std::ostream&)>& fill,
+                               const Recording& recording) {
+  std::ofstream out(draft_, std::ios::binary);
+  fill(out);
+  out.close();
+  return out ? Keep(recording) : CannotWrite(path_, std::strerror(errno));
 }
 
 absl::Status OutputFile::Keep(const Recording& recording) {

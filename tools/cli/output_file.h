@@ -1,5 +1,7 @@
 #pragma once
 
+#include <functional>
+#include <ostream>
 #include <string>
 
 #include "absl/status/status.h"
@@ -21,6 +23,9 @@ class OutputFile {
 
   // Refuses to replace one of the recording's files.
   absl::Status Keep(const Recording& recording);
+
+  // Fills the draft, and keeps it.
+  absl::Status Write(const std::function<void(std::ostream&)>& fill, const Recording& recording);
 
  private:
   const std::string path_;

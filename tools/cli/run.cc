@@ -11,6 +11,7 @@
 #include "tools/cli/console.h"
 #include "tools/cli/kernels.h"
 #include "tools/cli/stats.h"
+#include "tools/launch/installed.h"
 #include "tools/launch/metric_catalogue.h"
 #include "tools/launch/runs.h"
 #include "tools/text/units.h"
@@ -39,6 +40,17 @@ absl::Status ReadOptions(const Arguments& arguments, Options& options, Variables
   if (const auto conflict = FindConflict(options)) return absl::InvalidArgumentError(*conflict);
   if (const auto conflict = FindCounterConflict(options))
     return absl::InvalidArgumentError(*conflict);
+  if (options.trace_osrt) {
+    const absl::StatusOr<std::string> library = FindInstalled("libprof_osrt.so");
+    if (!library.ok()) return library.status();
+    if (library->find_first_of(": ") != std::string::npos)
+      return absl::InvalidArgumentError("--trace=osrt: LD_PRELOAD cannot name " + *library +
+                                        "; move libprof to a path without spaces or colons");
+    // Last, because a sanitizer's runtime must be first.
+    const char* others = std::getenv("LD_PRELOAD");
+    variables["LD_PRELOAD"] =
+        absl::StrCat(others == nullptr ? "" : std::string(others) + ":", *library);
+  }
   // A program that links libprof is asked too.
   if (!options.autostart) variables[VariableName("autostart")] = "1";
   std::error_code ignored;

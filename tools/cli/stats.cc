@@ -110,13 +110,15 @@ int PrintStats(const Arguments& arguments) {
     table.title = absl::StrCat(std::string((*specs)[i]->title), " [", table.name, "]",
                                IsSimulated(*recording) ? ", on the Simulated GPU" : "");
   }
+  WarnOfSome(timeline.stacks.problems());
   const Style style = StyleOf(arguments);
   std::string footer;
   if (style.format == Format::kTable) {
     // Beside `kernels`, it would double the overview's length.
     if (wanted.empty() && !LacksGpuRecords(*recording)) {
       std::erase_if(tables, [](const Table& table) {
-        return table.name == "launches" || (table.name == "graphs" && table.rows.empty());
+        return table.name == "launches" ||
+               ((table.name == "graphs" || table.name == "osrt") && table.rows.empty());
       });
     }
     footer = FoldEmptyTables(tables, *recording, style.width);
@@ -128,7 +130,7 @@ Command StatsCommand() {
   Command command = ReaderCommand(
       "stats", "Print where the time went",
       {{"report", "R,...",
-        "Any of " + absl::StrJoin(ReportNames(), ", ") + ", or all (default: those up to nvtx)",
+        "Any of " + absl::StrJoin(ReportNames(), ", ") + ", or all (default: those up to osrt)",
         'r'},
        FormatFlag(),
        ExactNamesFlag()});

@@ -23,7 +23,8 @@ Table FindingsTable(const Findings& findings) {
                {"fix"},
                {"subject"},
                {"start_ns"},
-               {"end_ns"}}};
+               {"end_ns"},
+               {"location"}}};
   for (const Finding& finding : findings.findings) {
     const std::optional<Interval>& focus = finding.focus;
     table.rows.push_back({finding.rule, SeverityWord(finding.severity.value_or(Severity::kInfo)),
@@ -31,7 +32,7 @@ Table FindingsTable(const Findings& findings) {
                           TextOrUnknown(absl::StrJoin(finding.evidence, ". ")),
                           TextOrUnknown(finding.fix), TextOrUnknown(finding.subject),
                           focus ? Cell(focus->start_ns) : Cell(),
-                          focus ? Cell(focus->end_ns) : Cell()});
+                          focus ? Cell(focus->end_ns) : Cell(), TextOrUnknown(finding.location)});
   }
   return table;
 }
@@ -45,10 +46,10 @@ std::string FindingProse(const Finding& finding, size_t rank, size_t width) {
   std::string text = absl::StrCat(
       "\n", rank, ". ", SeverityWord(finding.severity.value_or(Severity::kInfo)), ": ",
       Printable(finding.rule),
-      finding.gain_ns ? (finding.rule == "low-gpu-utilization" ? ", saves up to a further "
-                                                               : ", saves up to ") +
-                            Span(*finding.gain_ns)
-                      : "",
+      finding.gain_ns > 0 ? (finding.rule == "low-gpu-utilization" ? ", saves up to a further "
+                                                                   : ", saves up to ") +
+                                Span(*finding.gain_ns)
+                          : "",
       "\n");
   text += line("   ", finding.summary);
   for (const std::string& evidence : finding.evidence) text += line("   - ", evidence);

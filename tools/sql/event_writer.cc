@@ -91,7 +91,7 @@ void AddRowValues(const Batch& batch, size_t i, Values& values) {
     values.emplace_back("value", std::bit_cast<double>(at(batch.payload)));
   } else if (!batch.start_ns.empty()) {
     values.emplace_back("start", batch.start_ns[i]);
-    if (batch.timed() && !memory)
+    if (batch.timed() && !memory && kind != v1::EVENT_KIND_STACK)
       values.emplace_back("end", batch.start_ns[i] + batch.duration_ns[i]);
   }
   if (kind >= v1::EVENT_KIND_RANGE && kind <= v1::EVENT_KIND_MARK) {
@@ -99,7 +99,8 @@ void AddRowValues(const Batch& batch, size_t i, Values& values) {
       values.push_back(PayloadValue(shape.payload_type(), at(batch.payload)));
     return;
   }
-  if (kind == v1::EVENT_KIND_OVERHEAD && shape.overhead_kind() >= v1::OVERHEAD_KIND_PROFILER)
+  if (kind == v1::EVENT_KIND_OS_CALL ||
+      (kind == v1::EVENT_KIND_OVERHEAD && shape.overhead_kind() >= v1::OVERHEAD_KIND_PROFILER))
     return;
   values.emplace_back("correlationId", UnlessZero(at(batch.correlation_id)));
   const bool moves = kind == v1::EVENT_KIND_MEMCPY || kind == v1::EVENT_KIND_MEMSET;
@@ -196,6 +197,7 @@ Values EventWriter::NvtxValues(const Batch& batch, const v1::Shape& shape) {
                                                                           : 59;
   return {{"eventType", type},
           {"text", ValidUtf8(batch.NameOf(shape))},
+          {"textId", StringId(batch.NameOf(shape))},
           {"globalTid", thread},
           {"endGlobalTid",
            If(shape.has_end_thread(), ProvisionalId(batch.process, shape.end_thread()))},
@@ -246,6 +248,17 @@ EventWriter::Template EventWriter::TemplateOf(const Batch& batch, const v1::Shap
     case v1::EVENT_KIND_OPEN_RANGE:
     case v1::EVENT_KIND_MARK:
       return {"NVTX_EVENTS", NvtxValues(batch, shape)};
+    case v1::EVENT_KIND_OS_CALL:
+      return {"OSRT_API", {{"globalTid", thread}, {"nameId", StringId(batch.NameOf(shape))}}};
+    case v1::EVENT_KIND_STACK:
+      return {"PROF_STACKS",
+              {{"globalTid", thread},
+               {"nativeId", shape.has_native_stack_ref()
+                                ? Cell(StringId(batch.strings[shape.native_stack_ref()]))
+                                : Cell()},
+               {"pythonId", shape.has_python_stack_ref()
+                                ? Cell(StringId(batch.strings[shape.python_stack_ref()]))
+                                : Cell()}}};
     case v1::EVENT_KIND_PROFILED_LAUNCH:
       return {"PROF_PROFILED_LAUNCHES", KernelValues(batch, shape)};
     case v1::EVENT_KIND_COUNTER:

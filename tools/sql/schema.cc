@@ -2,9 +2,11 @@
 
 #include <array>
 
+#include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
 #include "tools/trace/labels.h"
+#include "tools/trace/overhead_types.h"
 
 namespace prof::sql {
 namespace {
@@ -67,7 +69,8 @@ std::vector<TableSpec> Tables() {
        "start end eventClass globalTid nameId graphNodeId originalGraphNodeId graphId "
        "originalGraphId graphExecId"},
       {"OSRT_API",
-       "start end eventClass globalTid nameId returnValue nestingLevel callchainId argumentsId"},
+       "start end eventClass globalTid nameId returnValue nestingLevel callchainId argumentsId",
+       true},
       {"CUPTI_ACTIVITY_KIND_OPENACC_DATA", open_acc + "bytes varName"},
       {"CUPTI_ACTIVITY_KIND_OPENACC_LAUNCH",
        open_acc + "numGangs numWorkers vectorLength kernelName"},
@@ -94,6 +97,11 @@ std::vector<TableSpec> Tables() {
       {"ENUM_CUDA_MEM_KIND", codes},
       {"ENUM_CUDA_DEV_MEM_EVENT_OPER", codes},
       {"ENUM_CUPTI_SYNC_TYPE", codes},
+      {"ENUM_CUDA_KERNEL_LAUNCH_TYPE", codes},
+      {"ENUM_CUDA_UNIF_MEM_MIGRATION", codes},
+      {"ENUM_CUPTI_OVERHEAD_TYPE", codes},
+      {"ENUM_CUPTI_STREAM_TYPE", codes},
+      {"ENUM_CUDA_FUNC_CACHE_CONFIG", codes},
       {"ENUM_NSYS_EVENT_TYPE", codes},
       {"ENUM_NSYS_EVENT_CLASS", codes},
 
@@ -106,6 +114,7 @@ std::vector<TableSpec> Tables() {
       {"PROF_INTERVALS", "globalPid kind$ start end"},
       {"PROF_REQUESTS", on_gpu + "kind$ " + names + launch + "bytes copyKind", true},
       {"PROF_PROFILED_LAUNCHES", on_gpu + names + launch, true},
+      {"PROF_STACKS", "start globalTid correlationId nativeId pythonId", true},
       {"PROF_COUNTERS", "globalPid correlationId metric$ unit$ value%", true},
   };
 }
@@ -142,6 +151,17 @@ void NameCodes(Connection& database) {
     add("ENUM_CUPTI_SYNC_TYPE", id++, absl::StrCat("CUPTI_ACTIVITY_SYNCHRONIZATION_TYPE_", name),
         label);
   }
+  add("ENUM_CUDA_KERNEL_LAUNCH_TYPE", 1, "CUDA_KERNEL_LAUNCH_TYPE_REGULAR", "Regular");
+  add("ENUM_CUDA_KERNEL_LAUNCH_TYPE", 2, "CUDA_KERNEL_LAUNCH_TYPE_COOPERATIVE_SINGLE_DEVICE",
+      "Cooperative");
+  for (int cause = 0; cause <= v1::MigrationCause_MAX; ++cause) {
+    const std::string word = Word(static_cast<v1::MigrationCause>(cause));
+    add("ENUM_CUDA_UNIF_MEM_MIGRATION", cause,
+        "CUDA_UNIFIED_MEMORY_MIGRATION_CAUSE_" + absl::AsciiStrToUpper(word), word);
+  }
+  for (const v1::OverheadKind kind : kKindsByOverheadType)
+    add("ENUM_CUPTI_OVERHEAD_TYPE", OverheadTypeOf(kind), absl::AsciiStrToUpper(Word(kind)),
+        Word(kind));
   add("ENUM_CUDA_DEV_MEM_EVENT_OPER", 0, "CUDA_DEV_MEM_EVENT_OPR_ALLOCATION", "Allocation");
   add("ENUM_CUDA_DEV_MEM_EVENT_OPER", 1, "CUDA_DEV_MEM_EVENT_OPR_DEALLOCATION", "Deallocation");
   for (const auto& [code, name] : {std::pair(33, "NvtxCategory"),

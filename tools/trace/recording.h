@@ -73,6 +73,9 @@ struct Recording {
   // About how the inputs were chosen.
   std::vector<std::string> notes;
   std::vector<Process> processes;
+  // What a command's scope left out: all that it asked for; and kernels, by name.
+  bool narrowed_to_nothing = false;
+  bool narrowed_by_kernel = false;
 };
 
 bool IsInput(const std::string& path, const Recording& recording);

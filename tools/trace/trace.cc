@@ -20,6 +20,9 @@ std::vector<TraceEvent>* ListFor(v1::EventKind kind, ProcessTrace& process) {
   if (IsGpuWork(kind)) return &process.gpu;
   if (kind == v1::EVENT_KIND_API) return &process.calls;
   if (IsRange(kind)) return &process.ranges;
+  if (kind == v1::EVENT_KIND_MARK) return &process.marks;
+  if (kind == v1::EVENT_KIND_OS_CALL) return &process.os_calls;
+  if (kind == v1::EVENT_KIND_STACK) return &process.stacks;
   if (kind == v1::EVENT_KIND_OVERHEAD || kind == v1::EVENT_KIND_PROFILED_LAUNCH)
     return &process.overheads;
   const bool memory = kind == v1::EVENT_KIND_ALLOCATION || kind == v1::EVENT_KIND_FREE;
@@ -43,6 +46,13 @@ void Describe(const Batch& batch, EventShape& shape) {
   } else if (shape.kind == v1::EVENT_KIND_API) {
     shape.name = FunctionName(shape.name);
     shape.role = RoleOf(shape.name);
+  } else if (shape.kind == v1::EVENT_KIND_STACK) {
+    if (fields.has_native_stack_ref())
+      shape.native_stack = batch.strings[fields.native_stack_ref()];
+    if (fields.has_python_stack_ref())
+      shape.python_stack = batch.strings[fields.python_stack_ref()];
+  } else if (shape.kind == v1::EVENT_KIND_OVERHEAD && shape.name.empty()) {
+    shape.name = Word(fields.overhead_kind());
   } else if (IsRange(shape.kind)) {
     shape.is_operator =
         (fields.has_domain_ref() && batch.strings[fields.domain_ref()] == kOperatorDomain) ||
@@ -74,7 +84,7 @@ void Link(ProcessTrace& process) {
   for (TraceEvent& call : process.calls) {
     if (call.correlation_id != 0) calls.try_emplace(call.correlation_id, &call);
   }
-  for (std::vector<TraceEvent>* list : {&process.gpu, &process.memory}) {
+  for (std::vector<TraceEvent>* list : {&process.gpu, &process.memory, &process.stacks}) {
     for (TraceEvent& event : *list) {
       const auto found = calls.find(event.correlation_id);
       if (found == calls.end()) continue;
@@ -128,6 +138,17 @@ bool EventShape::is_pageable() const {
                            fields.memory() == v1::MEMORY_KIND_PAGEABLE);
 }
 
+size_t ProcessOfEvent(const Trace& trace, const TraceEvent& event) {
+  return std::ranges::find_if(trace.processes,
+                              [&](const ProcessTrace& process) {
+                                const std::vector<TraceEvent>& list =
+                                    IsGpuWork(event.shape->kind) ? process.gpu : process.calls;
+                                return !std::less()(&event, list.data()) &&
+                                       std::less()(&event, list.data() + list.size());
+                              }) -
+         trace.processes.begin();
+}
+
 const EventShape* TraceLoader::Intern(const Batch& batch, const v1::Shape& fields) {
   v1::Shape bare = fields;
   std::string key = std::to_string(batch.kind);
@@ -173,8 +194,8 @@ Trace TraceLoader::Finish(Recording recording, bool exact_names) {
         range.end_ns = std::max(range.start_ns, extent_ns->second);
     }
     Shift(recording.processes[i], origins[i]);
-    for (auto* list :
-         {&process.gpu, &process.calls, &process.ranges, &process.overheads, &process.memory}) {
+    for (auto* list : {&process.gpu, &process.calls, &process.ranges, &process.marks,
+                       &process.os_calls, &process.stacks, &process.overheads, &process.memory}) {
       for (TraceEvent& event : *list) {
         event.start_ns -= origins[i];
         event.end_ns -= origins[i];

@@ -35,6 +35,9 @@ struct EventShape {
   std::string symbol;
   // Of a range: its name, with any counter in it replaced.
   std::string group;
+  // Of a stack, as trace.proto describes them.
+  std::string native_stack;
+  std::string python_stack;
   bool is_operator = false;
   bool is_nccl = false;
   CallRole role = CallRole::kOther;
@@ -61,6 +64,10 @@ struct ProcessTrace {
   std::vector<TraceEvent> calls;
   // One that never ended lasts to the end of the process.
   std::vector<TraceEvent> ranges;
+  std::vector<TraceEvent> marks;
+  std::vector<TraceEvent> os_calls;
+  // One that was taken at a call links to it.
+  std::vector<TraceEvent> stacks;
   // Overheads and profiled launches.
   std::vector<TraceEvent> overheads;
   // Allocations and frees, and the address of each, or 0.
@@ -79,6 +86,9 @@ struct Trace {
   std::vector<ProcessTrace> processes;
   std::deque<EventShape> shapes;
 };
+
+// The index of the process that holds a call or GPU work.
+size_t ProcessOfEvent(const Trace& trace, const TraceEvent& event);
 
 // Folds batches into a Trace.
 class TraceLoader {

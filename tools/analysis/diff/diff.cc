@@ -28,10 +28,10 @@ struct Estimate {
   double freedom = 0;
 };
 
-// A trimmed mean, with Yuen's variance: one preempted call neither makes nor hides a change.
-Estimate TrimmedMean(Series values) {
+// Trimmed, with Yuen's variance, one preempted call neither makes nor hides a change.
+Estimate MeanOf(Series values, bool trimmed) {
   std::ranges::sort(values);
-  const size_t cut = values.size() < 5 ? 0 : std::max<size_t>(1, values.size() / 10);
+  const size_t cut = !trimmed || values.size() < 5 ? 0 : std::max<size_t>(1, values.size() / 10);
   const std::span<const double> kept = std::span(values).subspan(cut, values.size() - 2 * cut);
   const auto count = static_cast<double>(kept.size());
   Estimate estimate{std::accumulate(kept.begin(), kept.end(), 0.0) / count, 0, count - 1};
@@ -53,9 +53,9 @@ double CriticalValue(double freedom) {
                      : 2.576 + 5 / (freedom - 1.6);
 }
 
-std::optional<double> MarginNs(const Series& before, const Series& after) {
-  const Estimate a = TrimmedMean(before);
-  const Estimate b = TrimmedMean(after);
+std::optional<double> MarginNs(const Series& before, const Series& after, bool trimmed) {
+  const Estimate a = MeanOf(before, trimmed);
+  const Estimate b = MeanOf(after, trimmed);
   if (a.freedom < 1 || b.freedom < 1) return std::nullopt;
   const double variance = a.variance + b.variance;
   if (variance == 0) return 0;
@@ -67,7 +67,7 @@ std::optional<double> MarginNs(const Series& before, const Series& after) {
   // The same program: the nth calls do the same work, however much the calls differ.
   Series differences(before.size());
   std::ranges::transform(after, before, differences.begin(), std::minus());
-  const Estimate paired = TrimmedMean(differences);
+  const Estimate paired = MeanOf(differences, trimmed);
   const double doubt_ns = std::abs(paired.mean - (b.mean - a.mean));
   return std::min(margin_ns, CriticalValue(paired.freedom) * std::sqrt(paired.variance) + doubt_ns);
 }
@@ -87,6 +87,17 @@ std::string VerdictOf(const Change& change, double least_percent) {
   const bool wide = std::max(change.margin_percent.value_or(0), 100 * std::abs(mean_ratio - 1)) >
                     kWidestSameMarginPercent;
   return wide ? "inconclusive" : "same";
+}
+
+Change Judged(Change change, const Series& before, const Series& after, bool trimmed,
+              double least_percent) {
+  if (!before.empty()) change.before.call_ns = MeanOf(before, trimmed).mean;
+  if (!after.empty()) change.after.call_ns = MeanOf(after, trimmed).mean;
+  const auto margin_ns =
+      change.before.call_ns > 0 && !after.empty() ? MarginNs(before, after, trimmed) : std::nullopt;
+  if (margin_ns) change.margin_percent = 100 * *margin_ns / change.before.call_ns;
+  change.verdict = VerdictOf(change, least_percent);
+  return change;
 }
 
 // Tools print one name in different ways, as "float*" and "float *".
@@ -144,7 +155,6 @@ Series Summarize(std::vector<Samples::Sample>& samples, double whole_ns, DiffSid
     series.push_back(static_cast<double>(sample.duration_ns));
   side.count = std::ssize(series);
   side.total_ns = std::accumulate(series.begin(), series.end(), 0.0);
-  side.call_ns = series.empty() ? 0 : TrimmedMean(series).mean;
   side.percent = whole_ns == 0 ? 0 : 100 * side.total_ns / whole_ns;
   return series;
 }
@@ -170,11 +180,11 @@ std::vector<Change> Diff(const Samples& before, const Samples& after, bool exact
     const size_t whole = change.is_range ? 1 : 0;
     const Series old_ns = Summarize(pair.sides[0], wholes_ns[0][whole], change.before);
     const Series new_ns = Summarize(pair.sides[1], wholes_ns[1][whole], change.after);
-    if (change.before.call_ns > 0 && !new_ns.empty()) {
-      if (const auto margin_ns = MarginNs(old_ns, new_ns))
-        change.margin_percent = 100 * *margin_ns / change.before.call_ns;
-    }
-    change.verdict = VerdictOf(change, least_percent);
+    // The plain mean sees a change in the few calls that hold most of the time.
+    const Change plain = Judged(change, old_ns, new_ns, /*trimmed=*/false, least_percent);
+    change = Judged(change, old_ns, new_ns, /*trimmed=*/true, least_percent);
+    if (plain.verdict != change.verdict && (plain.verdict == "slower" || plain.verdict == "faster"))
+      change = plain;
   }
   std::ranges::stable_sort(changes, std::greater(), [](const Change& change) {
     return std::pair(std::abs(change.after.total_ns - change.before.total_ns),
@@ -194,13 +204,13 @@ Table DiffTable(std::span<const Change> changes) {
               {{"kind", "Kind", Unit::kWholeText, 5},
                {"name", "Name", Unit::kKernelName},
                {"shape", "Shape", Unit::kText, 6},
-               {"old_count", "Old calls", Unit::kCount, 2},
-               {"new_count", "New calls", Unit::kCount, 2},
+               {"old_count", "Calls", Unit::kCount, 2},
+               {"new_count", "Now", Unit::kCount, 2},
                {"old_ns", "Old", Unit::kNs},
                {"new_ns", "New", Unit::kNs},
                {"change_percent", "Change", Unit::kPercent, 1},
                {"margin_percent", "Margin", Unit::kPercent, 7},
-               {"total_change_ns", "Effect", Unit::kNs, 3},
+               {"total_change_ns", "Effect", Unit::kNs, 1},
                {"verdict", "Verdict", Unit::kWholeText},
                {"old_total_ns"},
                {"new_total_ns"},
@@ -223,6 +233,23 @@ Table DiffTable(std::span<const Change> changes) {
          before.total_ns, after.total_ns, count_effect_ns, effect_ns - count_effect_ns});
   }
   return table;
+}
+
+std::vector<std::string> ReshapedKernels(std::span<const Change> changes, double percent) {
+  std::map<std::string, std::pair<double, double>> totals_ns;
+  std::set<std::string> reshaped;
+  for (const Change& change : changes) {
+    if (change.is_range) continue;
+    totals_ns[change.name].first += change.before.total_ns;
+    totals_ns[change.name].second += change.after.total_ns;
+    if (change.verdict == "new" && change.after.percent >= kLeastGatedPercent)
+      reshaped.insert(change.name);
+  }
+  std::erase_if(reshaped, [&](const std::string& name) {
+    const auto [before_ns, after_ns] = totals_ns[name];
+    return before_ns == 0 || after_ns <= before_ns * (1 + percent / 100);
+  });
+  return {reshaped.begin(), reshaped.end()};
 }
 
 std::optional<std::string> GpuMismatch(const Recording& before, const Recording& after) {

@@ -13,7 +13,7 @@ namespace prof {
 struct DiffSide {
   int64_t count = 0;
   double total_ns = 0;
-  // The mean without the highest and lowest tenth.
+  // The mean without the highest and lowest tenth, unless only the plain mean shows a change.
   double call_ns = 0;
   // Of kernel time, or for a range of the run's length.
   double percent = 0;
@@ -44,6 +44,9 @@ std::vector<Change> Diff(const Samples& before, const Samples& after, bool exact
 bool IsRegression(const Change& change, double percent);
 
 Table DiffTable(std::span<const Change> changes);
+
+// Kernels that have a new launch shape, which no row compares, and more time by `percent`.
+std::vector<std::string> ReshapedKernels(std::span<const Change> changes, double percent);
 
 // A sentence, if the two ran on different models of GPU.
 std::optional<std::string> GpuMismatch(const Recording& before, const Recording& after);

@@ -46,6 +46,7 @@ class Operations {
 };
 
 void Place(RooflinePoint& point, Figure peak, const Traffic& dram) {
+  point.peak_flops_per_second = peak;
   point.intensity = Over(point.flops_per_second, dram.bytes_per_second);
   const Figure slope = Times(point.intensity, dram.peak_bytes_per_second);
   // With no traffic at all, only the flat roof applies.

@@ -17,6 +17,8 @@ struct RooflinePoint {
   Figure intensity;
   // The most that can be had at that intensity.
   Figure roof_flops_per_second;
+  // The most at any.
+  Figure peak_flops_per_second;
   // The roof over what was achieved. Unknown for a tensor-core kernel, where it would mislead.
   Figure headroom;
   // "on-memory-roof", "on-compute-roof", "under-memory-roof", "under-compute-roof", "above-roof" or

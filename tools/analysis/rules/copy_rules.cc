@@ -39,6 +39,7 @@ struct Copies {
   void AddEvidence(Finding& finding) const {
     if (longest == nullptr) return;
     finding.focus = longest->interval();
+    finding.culprit = longest;
     finding.evidence.push_back(absl::StrCat(
         "No kernel runs during ", Span(unhidden_ns), " of them",
         bytes == 0 || busy_ns == 0

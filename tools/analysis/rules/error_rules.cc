@@ -72,8 +72,8 @@ void CudaErrors(const Study& study, Ruling& ruling) {
                       "Check each call's result, and fix the first failure: work that failed did "
                       "not run, so the times here may mislead.",
                   .subject = first.shape->name,
-                  .focus = first.interval(),
-                  .severity = Severity::kError};
+                  .severity = Severity::kError,
+                  .culprit = &first};
   for (const auto& [call, count] : ordered) {
     finding.evidence.push_back(
         absl::StrCat(Quoted(call->shape->name), " gave ", ErrorText(call->shape->fields.result()),

@@ -26,6 +26,10 @@ struct Finding {
   // Absent until it is judged by its gain.
   std::optional<Severity> severity;
   std::string rule;
+  // The call or GPU work whose line to name. It points into the trace.
+  const TraceEvent* culprit = nullptr;
+  // "train.py:12", if there are stacks.
+  std::string location;
 };
 
 struct Unevaluated {

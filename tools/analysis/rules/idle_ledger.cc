@@ -11,8 +11,8 @@ bool Drains(const TraceEvent& call) {
   if (IsWait(role)) return true;
   if (!IsCopy(role) || call.link == nullptr) return role == CallRole::kBlockingCopy;
   const EventShape& copy = *call.link->shape;
-  return copy.crosses_bus() && (role == CallRole::kBlockingCopy || copy.is_pageable()) &&
-         call.link->start_ns < call.end_ns;
+  return copy.crosses_bus() && (role == CallRole::kBlockingCopy ||
+                                (copy.is_pageable() && call.link->start_ns < call.end_ns));
 }
 
 // How long it waited for earlier work: the lead over the GPU that the host gave up.
@@ -24,6 +24,20 @@ int64_t LeadLostNs(const TraceEvent& call, const Intervals& busy) {
   for (const Interval& part : Touching(busy, waiting))
     lead_ns += std::min(part.end_ns, waiting.end_ns) - std::max(part.start_ns, waiting.start_ns);
   return lead_ns;
+}
+
+// A range of the user's that ends before the next launch is host work of its own, and no part of
+// launching, so less of it will do.
+bool Starves(const Lane& lane, const Gap& gap, const Thresholds& limits) {
+  constexpr double kWeightOfOwnWork = 5;
+  double host_ns = 0;
+  for (const Slice& slice : lane.SlicesOf(gap)) {
+    if (slice.cause != Cause::kHost) continue;
+    const bool own_work = slice.detail != nullptr && !slice.detail->shape->is_operator &&
+                          slice.detail->end_ns <= gap.when.end_ns;
+    host_ns += static_cast<double>(slice.when.duration_ns()) * (own_work ? kWeightOfOwnWork : 1);
+  }
+  return host_ns >= limits.long_gap_ns;
 }
 
 void Enter(Account::Entry& entry, const Gap& gap, const Slice& slice) {
@@ -62,16 +76,14 @@ IdleLedger::IdleLedger(const Lane& lane, Interval steady, const std::vector<Trac
   auto next = drains.begin();
   for (const Gap& gap : lane.gaps) {
     if (gap.when.end_ns <= steady.start_ns) continue;
-    int64_t host_ns = 0;
-    for (const Slice& slice : lane.SlicesOf(gap))
-      host_ns += slice.cause == Cause::kHost ? slice.when.duration_ns() : 0;
+    const bool long_gap = Starves(lane, gap, limits);
     for (Slice slice : lane.SlicesOf(gap)) {
       slice.when.start_ns = std::clamp(steady.start_ns, slice.when.start_ns, slice.when.end_ns);
       for (; next != drains.end() && (*next)->start_ns <= slice.when.start_ns; ++next) {
         const int64_t lost_ns = LeadLostNs(**next, lane.busy);
         if (lost_ns >= lead_ns) std::tie(drain, lead_ns) = std::pair(*next, lost_ns);
       }
-      const Owner owner = OwnerOf(gap, slice, static_cast<double>(host_ns) >= limits.long_gap_ns);
+      const Owner owner = OwnerOf(gap, slice, long_gap);
       const int64_t hidden_ns = std::min(lead_ns, slice.when.duration_ns());
       if (slice.cause != Cause::kQueued) lead_ns -= hidden_ns;
       if (owner == Owner::kLaunchBound && hidden_ns > 0) {

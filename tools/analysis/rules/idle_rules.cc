@@ -5,6 +5,7 @@
 #include "absl/strings/match.h"
 #include "tools/analysis/rules/phrases.h"
 #include "tools/analysis/rules/rules.h"
+#include "tools/analysis/timeline/host_context.h"
 
 namespace prof {
 namespace {
@@ -42,6 +43,19 @@ void AddCauses(const ByCause& causes_ns, Finding& finding) {
   }
 }
 
+std::string OsSentence(const Study& study, const StudiedLane& lane, int64_t idle_ns) {
+  OsTime time;
+  for (const Gap& gap : lane.lane.gaps) {
+    if (gap.when.end_ns <= lane.steady.start_ns) continue;
+    for (const Slice& slice : lane.lane.SlicesOf(gap))
+      time.Add(study.timeline, lane.lane, gap, slice);
+  }
+  const std::optional<OsTime::Share> top = time.Largest();
+  if (!top || top->total_ns < idle_ns / 5) return "";
+  return absl::StrCat(" It sits idle for ", Span(top->total_ns), " while thread ", top->thread,
+                      " is in ", Quoted(top->function), ".");
+}
+
 std::string HostFix(std::string_view range) {
   const std::string name(range);
   if (absl::StrContains(name, "_SingleProcessDataLoaderIter"))
@@ -76,6 +90,7 @@ void HostStarvation(const Study& study, Ruling& ruling) {
                                        ? ", and " + Span(idle_ns - entry->total_ns) +
                                              " more in other host code."
                                        : ".");
+  finding.summary += OsSentence(study, *lane, idle_ns);
   AddLargest(account, "inside", finding);
   AddEachLane(study, Owner::kHostStarvation, finding);
   ruling.findings.push_back(std::move(finding));

@@ -43,13 +43,13 @@ int64_t SteadyNs(const Study& study, const ShapeTest& test, double whole_ns) {
       .second;
 }
 
-std::optional<Interval> FirstRun(const Study& study, const ShapeTest& test) {
+const TraceEvent* FirstRun(const Study& study, const ShapeTest& test) {
   for (const StudiedLane& lane : study.lanes) {
     for (const TraceEvent* event : lane.work()) {
-      if (test(*event->shape)) return event->interval();
+      if (test(*event->shape)) return event;
     }
   }
-  return std::nullopt;
+  return nullptr;
 }
 
 // What is wrong with one kernel and shape.
@@ -85,7 +85,7 @@ void JudgeKernels(const Study& study,
     Finding finding{.summary = absl::StrCat(QuotedKernel(kernel.name), " ", fault->words, "."),
                     .fix = fault->fix,
                     .subject = kernel.name,
-                    .focus = FirstRun(study, same)};
+                    .culprit = FirstRun(study, same)};
     if (cost_ns > 0) {
       finding.evidence.push_back(
           absl::StrCat("It takes ", Span(cost_ns), ", ", Share(cost_ns, all_ns), " of kernel time",
@@ -143,7 +143,8 @@ void HotKernel(const Study& study, Ruling& ruling) {
       .fix = absl::StrCat(figures.advice, figures.advice.empty() ? "" : " ",
                           "Read its counters: ", CountersCommand(kernel.name, "--set full")),
       .subject = kernel.name,
-      .focus = FirstRun(study, [&](const EventShape& shape) { return shape.name == kernel.name; })};
+      .culprit =
+          FirstRun(study, [&](const EventShape& shape) { return shape.name == kernel.name; })};
   ruling.findings.push_back(std::move(finding));
 }
 
@@ -180,10 +181,15 @@ void NoTensorCores(const Study& study, Ruling& ruling) {
               "or CUBLAS_TF32_TENSOR_OP_MATH. BF16 or FP16 gains more.",
        .gain_ns = gain_ns,
        .subject = top->name,
-       .focus = FirstRun(study, gemms)});
+       .culprit = FirstRun(study, gemms)});
 }
 
 void SmallGrid(const Study& study, Ruling& ruling) {
+  double side_by_side = 1;
+  for (const StudiedLane& lane : study.lanes)
+    side_by_side = std::max(
+        side_by_side,
+        PercentOf(lane.SteadyCost(&EventShape::is_kernel).total_ns, TotalNs(lane.computing)) / 100);
   const auto examine = [&](const KernelProfile& kernel,
                            const KernelFigures&) -> std::optional<Fault> {
     const double blocks = BlocksOf(kernel.shape);
@@ -193,7 +199,7 @@ void SmallGrid(const Study& study, Ruling& ruling) {
     // More blocks would not speed up a short kernel, or one that waits for other GPUs.
     if (Mentions(kernel.name, {"allreduce", "all_reduce", "allgather", "all_gather", "barrier"}))
       return std::nullopt;
-    if (blocks > sms / 2 || CostNs(kernel) < study.limits.short_kernel_ns * launches)
+    if (blocks * side_by_side > sms / 2 || CostNs(kernel) < study.limits.short_kernel_ns * launches)
       return std::nullopt;
     return Fault{
         absl::StrCat("launches ", Counted(WholeNs(blocks), "block"), " on ",
@@ -205,7 +211,7 @@ void SmallGrid(const Study& study, Ruling& ruling) {
   JudgeKernels(
       study,
       [](const KernelProfile& kernel, const KernelFigures&) {
-        return kernel.shape.has_grid_x() && kernel.device.sm_count() > 0;
+        return BlocksOf(kernel.shape) > 0 && kernel.device.sm_count() > 0;
       },
       "needs grids and the GPU's properties, which `prof run` records", examine, ruling);
 }

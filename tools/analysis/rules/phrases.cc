@@ -74,7 +74,12 @@ void AddLargest(const Account& account, std::string_view noun, Finding& finding)
                      "; the longest is ", Span(entry->longest.when.duration_ns()), " at ",
                      Moment(entry->longest.when.start_ns)));
   }
-  if (account.all.longest_gap != nullptr) finding.focus = account.all.longest_gap->when;
+  if (entries.empty()) return;
+  const Account::Entry& top = *entries[0].second;
+  finding.focus = top.longest_gap->when;
+  const bool in_call =
+      top.longest.detail != nullptr && top.longest.detail->shape->kind == v1::EVENT_KIND_API;
+  finding.culprit = in_call ? top.longest.detail : top.longest_gap->after;
 }
 
 std::string CountersCommand(const std::string& kernel, std::string_view options) {

@@ -25,7 +25,7 @@ std::string LaneName(const Timeline& timeline, const Lane& lane);
 // With several lanes, a line that gives each one's idle time for `owner`, out of all of its own.
 void AddEachLane(const Study& study, Owner owner, Finding& finding);
 
-// Lines for the account's largest entries, and the finding's focus.
+// Lines for the account's largest entries, and the finding's focus and culprit.
 void AddLargest(const Account& account, std::string_view noun, Finding& finding);
 
 // The largest first.

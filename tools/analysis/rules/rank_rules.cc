@@ -4,6 +4,19 @@
 
 namespace prof {
 
+namespace {
+
+std::vector<Communication> RanksOf(const Study& study) {
+  std::vector<Communication> ranks;
+  for (const StudiedLane& lane : study.lanes) {
+    if (const Communication split(lane.lane, lane.steady); split.collectives > 0)
+      ranks.push_back(split);
+  }
+  return ranks;
+}
+
+}  // namespace
+
 void ExposedCommunication(const Study& study, Ruling& ruling) {
   const auto [lane, exposed_ns] = study.Worst(
       [](const StudiedLane& each) { return Communication(each.lane, each.steady).exposed_ns(); });
@@ -30,21 +43,24 @@ void ExposedCommunication(const Study& study, Ruling& ruling) {
           "prefetching), or send fewer bytes. A collective's time includes waiting for other "
           "ranks.",
       .gain_ns = exposed_ns};
+  // No overlap hides the wait for a rank that is always late.
+  const auto straggler = FindStraggler(RanksOf(study), study.limits.straggler_percent);
+  if (straggler && PercentOf(straggler->wait_ns, study.steady_ns) >= study.limits.warning_percent) {
+    finding.gain_ns = std::max<int64_t>(0, exposed_ns - straggler->wait_ns);
+    finding.evidence.push_back(Span(straggler->wait_ns) + " of it is waiting for a straggler");
+  }
   if (longest != nullptr) {
     finding.evidence.push_back(absl::StrCat("The longest is ", QuotedKernel(longest->shape->name),
                                             ", ", Span(longest->duration_ns()), " at ",
                                             Moment(longest->start_ns)));
     finding.focus = longest->interval();
+    finding.culprit = longest;
   }
   ruling.findings.push_back(std::move(finding));
 }
 
 void StragglerRank(const Study& study, Ruling& ruling) {
-  std::vector<Communication> ranks;
-  for (const StudiedLane& lane : study.lanes) {
-    if (const Communication split(lane.lane, lane.steady); split.collectives > 0)
-      ranks.push_back(split);
-  }
+  const std::vector<Communication> ranks = RanksOf(study);
   if (ranks.size() == 1)
     ruling.lacks = "needs two ranks or more: give prof all of the job's traces";
   const std::optional<Straggler> straggler = FindStraggler(ranks, study.limits.straggler_percent);

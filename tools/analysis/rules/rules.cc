@@ -4,6 +4,7 @@
 #include <array>
 
 #include "tools/analysis/rules/phrases.h"
+#include "tools/analysis/timeline/host_context.h"
 
 namespace prof {
 namespace {
@@ -27,14 +28,16 @@ std::string Lack(const Study& study, Needs needs, bool too_short) {
   if (needs == Needs::kKernels && !study.profiles.launches.empty()) return "";
   if (study.lanes.empty()) return WhyNoGpuTimes(study.recording());
   if (too_short) return "the trace is too short to judge: record more of the program";
-  if (needs != Needs::kIdleCauses) return "";
+  if (needs == Needs::kKernels) return "";
   bool any_call = false;
   for (const StudiedLane& lane : study.lanes) {
     if (study.timeline.ProcessOf(lane.lane).launches_without_records != 0)
       return WhyNoGpuTimes(study.recording());
     any_call |= !study.timeline.trace.processes[lane.lane.process].calls.empty();
   }
-  return any_call ? "" : "needs CUDA calls: record with `prof run --trace=cuda,nvtx`";
+  return any_call || needs == Needs::kGpuTimes
+             ? ""
+             : "needs CUDA calls: record with `prof run --trace=cuda,nvtx`";
 }
 
 // Low utilisation is a symptom. It keeps the idle time that no other finding has.
@@ -50,7 +53,7 @@ void ExplainUtilization(const Study& study, std::vector<Finding>& findings) {
       continue;
     const int64_t idle_ns = lane.ledger[spec.owner].all.total_ns;
     left_ns -= idle_ns;
-    if (study.Notices(idle_ns)) causes.emplace_back(idle_ns, spec.name);
+    if (idle_ns >= (lane.steady_ns - lane.busy_ns) / 10) causes.emplace_back(idle_ns, spec.name);
   }
   std::ranges::sort(causes, std::greater());
   for (size_t i = 0; i < causes.size(); ++i) {
@@ -60,6 +63,23 @@ void ExplainUtilization(const Study& study, std::vector<Finding>& findings) {
   }
   symptom->gain_ns = std::max<int64_t>(0, left_ns);
   symptom->evidence.push_back(Span(*symptom->gain_ns) + " of the idle time is in no other finding");
+}
+
+void NameTheLine(const Timeline& timeline, Finding& finding) {
+  if (finding.culprit == nullptr) return;
+  const TraceEvent& event = *finding.culprit;
+  const bool ends_gap = finding.focus && finding.focus->end_ns == event.start_ns;
+  finding.focus = finding.focus.value_or(event.interval());
+  const CallStack* stack = StackOf(timeline, ProcessOfEvent(timeline.trace, event), event);
+  if (stack == nullptr) return;
+  const StackFrame& frame = stack->caller();
+  finding.location = frame.Place();
+  absl::StrAppend(&finding.summary,
+                  !IsGpuWork(event.shape->kind) ? " The call is "
+                  : ends_gap                    ? " The next launch is "
+                                                : " Launched ",
+                  frame.file.empty() ? "" : "at " + frame.Place() + ", ", "in ",
+                  QuotedKernel(frame.function), ".");
 }
 
 void Rank(std::vector<Finding>& findings) {
@@ -102,7 +122,7 @@ std::span<const RuleSpec> RuleSpecs() {
        Owner::kSync},
       {"allocation-churn", AllocationChurn, Needs::kIdleCauses, "Allocations leave the GPU idle",
        Owner::kAllocation},
-      {kUtilizationRule, LowGpuUtilization, Needs::kIdleCauses, "The GPU is often idle"},
+      {kUtilizationRule, LowGpuUtilization, Needs::kGpuTimes, "The GPU is often idle"},
       {"short-kernels", ShortKernels, Needs::kGpuTimes, "Many kernels are short",
        Owner::kShortKernels},
       {"fusion-candidate", FusionCandidate, Needs::kGpuTimes,
@@ -149,6 +169,7 @@ Findings Analyze(const Study& study, std::vector<Finding> more) {
     if (!ruling.lacks.empty()) result.unevaluated.push_back({std::string(spec.name), ruling.lacks});
     for (Finding& finding : ruling.findings) {
       finding.rule = spec.name;
+      NameTheLine(study.timeline, finding);
       result.findings.push_back(std::move(finding));
     }
   }

@@ -22,7 +22,8 @@ Rule AllocationChurn, CudaErrors, ExposedCommunication, FusionCandidate, HostSta
     StragglerRank, SyncOverhead, ThreadDivergence, TransferBound, UncoalescedAccess, UnifiedMemory;
 
 struct RuleSpec {
-  // kIdleCauses is GPU times with their calls, and none lost. kKernels is times or counters.
+  // kGpuTimes is with none lost, and kIdleCauses with their calls too. kKernels is times or
+  // counters.
   enum class Needs { kNothing, kKernels, kGpuTimes, kIdleCauses };
 
   std::string_view name;

@@ -147,7 +147,8 @@ void ShortKernels(const Study& study, Ruling& ruling) {
        .fix = "Give each launch more work: fuse kernels, or process many small tensors in one.",
        .gain_ns = gain_ns,
        .subject = example->shape->name,
-       .focus = example->interval()});
+       .focus = example->interval(),
+       .culprit = example});
   if (gain_ns > cost.total_ns)
     ruling.findings[0].evidence.push_back("The GPU also idles " + Span(gain_ns - cost.total_ns) +
                                           " in starting those that were queued");
@@ -176,7 +177,8 @@ void FusionCandidate(const Study& study, Ruling& ruling) {
           "Fuse each sequence into one kernel, so that its data makes one trip to memory. In "
           "PyTorch, use torch.compile, or an optimiser with fused=True.",
       .gain_ns = gain_ns,
-      .focus = Interval{sequences[0].first.front()->start_ns, sequences[0].first.back()->end_ns}};
+      .focus = Interval{sequences[0].first.front()->start_ns, sequences[0].first.back()->end_ns},
+      .culprit = sequences[0].first.front()};
   for (const Sequence& sequence :
        std::span(sequences).first(std::min<size_t>(sequences.size(), 3))) {
     finding.evidence.push_back(

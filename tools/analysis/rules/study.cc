@@ -38,7 +38,9 @@ StudiedLane::StudiedLane(const Timeline& timeline, const Lane& of, const Thresho
         return shape.is_kernel() || shape.kind == v1::EVENT_KIND_GRAPH;
       })) {
   const Intervals unrecorded = Unrecorded(timeline.ProcessOf(of), of.device.value_or(0), steady);
-  steady_ns -= TotalNs(Subtract(unrecorded, of.busy));
+  const int64_t hidden_ns = TotalNs(Subtract(unrecorded, of.busy));
+  // The other kernels still kept the GPU busy.
+  timeline.trace.recording.narrowed_by_kernel ? busy_ns += hidden_ns : steady_ns -= hidden_ns;
   for (const TraceEvent* event : work()) steady_costs[event->shape] += {1, event->duration_ns()};
 }
 

@@ -4,6 +4,7 @@
 
 #include "tools/analysis/durations.h"
 #include "tools/analysis/report.h"
+#include "tools/analysis/timeline/host_context.h"
 #include "tools/analysis/timeline/lane_cells.h"
 
 namespace prof {
@@ -14,17 +15,25 @@ constexpr size_t kLongestGaps = 25;
 // A cause, and the host's range or "".
 using CauseAndRange = std::pair<Cause, std::string_view>;
 
-struct Share {
+struct CauseShare {
   const Slice* example = nullptr;
   int64_t total_ns = 0;
 };
 
-std::map<CauseAndRange, Share> SharesOf(const Lane& lane, const Gap& gap) {
-  std::map<CauseAndRange, Share> shares;
+CauseAndRange CauseAndRangeOf(const Slice& slice) {
+  const bool in_range = slice.cause == Cause::kHost && slice.detail != nullptr;
+  return {slice.cause, in_range ? std::string_view(slice.detail->shape->group) : ""};
+}
+
+Row OsCells(const OsTime& time) {
+  const std::optional<OsTime::Share> top = time.Largest();
+  return top ? Row{std::string(top->function), top->total_ns} : Row(2);
+}
+
+std::map<CauseAndRange, CauseShare> SharesOf(const Lane& lane, const Gap& gap) {
+  std::map<CauseAndRange, CauseShare> shares;
   for (const Slice& slice : lane.SlicesOf(gap)) {
-    const bool in_range = slice.cause == Cause::kHost && slice.detail != nullptr;
-    Share& share =
-        shares[{slice.cause, in_range ? std::string_view(slice.detail->shape->group) : ""}];
+    CauseShare& share = shares[CauseAndRangeOf(slice)];
     if (share.example == nullptr || slice.when.duration_ns() > share.example->when.duration_ns())
       share.example = &slice;
     share.total_ns += slice.when.duration_ns();
@@ -36,8 +45,11 @@ std::map<CauseAndRange, Share> SharesOf(const Lane& lane, const Gap& gap) {
 
 Table GapsReport(const Timeline& timeline, const ReportOptions& /*options*/) {
   std::map<CauseAndRange, DurationsRow> by_cause;
+  std::map<CauseAndRange, OsTime> os_times;
   for (const Lane& lane : timeline.lanes) {
     for (const Gap& gap : lane.gaps) {
+      for (const Slice& slice : lane.SlicesOf(gap))
+        os_times[CauseAndRangeOf(slice)].Add(timeline, lane, gap, slice);
       for (const auto& [key, share] : SharesOf(lane, gap)) {
         DurationsRow& row = by_cause[key];
         row.durations.AddTimed(share.total_ns);
@@ -49,8 +61,16 @@ Table GapsReport(const Timeline& timeline, const ReportOptions& /*options*/) {
   }
   std::vector<DurationsRow> rows;
   rows.reserve(by_cause.size());
-  for (auto& [key, row] : by_cause) rows.push_back(std::move(row));
-  return DurationsTable({{"name", "Cause"}}, {{"cause"}, {"range"}}, std::move(rows));
+  for (auto& [key, row] : by_cause) {
+    std::ranges::copy(OsCells(os_times[key]), std::back_inserter(row.after));
+    rows.push_back(std::move(row));
+  }
+  return DurationsTable({{"name", "Cause"}},
+                        {{"cause"},
+                         {"range"},
+                         {"os_call", "OS call", Unit::kText, 1},
+                         {"os_call_ns", "In it", Unit::kNs, 1}},
+                        std::move(rows));
 }
 
 Table LongestGapsReport(const Timeline& timeline, const ReportOptions& /*options*/) {
@@ -74,18 +94,26 @@ Table LongestGapsReport(const Timeline& timeline, const ReportOptions& /*options
                                              {"cause_ns", "Of which", Unit::kNs, 2},
                                              {"call", "Call", Unit::kText, 3},
                                              {"after", "", Unit::kKernelName},
-                                             {"before", "Ended by", Unit::kKernelName, 4}});
+                                             {"before", "Ended by", Unit::kKernelName, 4},
+                                             {"os_call", "OS call", Unit::kText, 1},
+                                             {"os_call_ns"},
+                                             {"launched_at", "Next launch", Unit::kText, 1}});
   for (const auto& [lane, gap] : gaps) {
     const auto shares = SharesOf(*lane, *gap);
-    const Share main = std::ranges::max_element(shares, {}, [](const auto& each) {
-                         return each.second.total_ns;
-                       })->second;
+    const CauseShare main = std::ranges::max_element(shares, {}, [](const auto& each) {
+                              return each.second.total_ns;
+                            })->second;
     const TraceEvent* call = main.example->cause == Cause::kHost ? nullptr : main.example->detail;
+    OsTime os_time;
+    for (const Slice& slice : lane->SlicesOf(*gap)) os_time.Add(timeline, *lane, *gap, slice);
+    const Row os_cells = OsCells(os_time);
+    const CallStack* stack = StackOf(timeline, lane->process, *gap->after);
     table.rows.push_back(WithLaneCells(
         timeline, *lane,
         {Label(*main.example), gap->when.start_ns, gap->when.end_ns, gap->when.duration_ns(),
          main.total_ns, call == nullptr ? Cell() : TextOrUnknown(call->shape->name),
-         gap->before->shape->name, gap->after->shape->name}));
+         gap->before->shape->name, gap->after->shape->name, os_cells[0], os_cells[1],
+         stack == nullptr ? Cell() : Cell(stack->caller().Place())}));
   }
   return table;
 }

@@ -14,8 +14,9 @@ constexpr double kLeastSetUpShare = 0.05;
 constexpr int64_t kLeastSetUpNs = 100'000;
 constexpr size_t kLeastKernelsOfALoop = 20;
 constexpr double kUploadRatio = 4;
-constexpr double kLeastUploadBytes = 1 << 20;
+constexpr double kLeastUploadBytes = 16 << 20;
 constexpr int64_t kLeastRepeatsOfWork = 3;
+constexpr int kStepsOfASteadyState = 5;
 
 bool IsCompute(const EventShape& shape) {
   return shape.is_kernel() || shape.kind == v1::EVENT_KIND_GRAPH;
@@ -125,12 +126,13 @@ int64_t EndOfUpload(const Lane& lane, int64_t from_ns) {
   }
   const bool uploads =
       before_bytes >= std::max(kLeastUploadBytes, kUploadRatio * longest_run_bytes);
-  return uploads && kernels >= kLeastKernelsOfALoop ? first_ns : from_ns;
+  // Where the upload is most of the run, it is the program's problem.
+  const bool minor = first_ns - from_ns < lane.span.end_ns - first_ns;
+  return uploads && minor && kernels >= kLeastKernelsOfALoop ? first_ns : from_ns;
 }
 
 // The start of the first work that was launched after the warm-up steps.
-int64_t EndOfWarmUp(const Timeline& timeline, const Lane& lane) {
-  const std::vector<Step> steps = StepsOf(timeline.trace.processes[lane.process], std::nullopt);
+int64_t EndOfWarmUp(const std::vector<Step>& steps, const Lane& lane) {
   const auto warm = std::ranges::find_if(
       steps, [](const Step& step) { return step.kind != Step::Kind::kWarmUp; });
   if (warm == steps.begin() || warm == steps.end()) return lane.span.start_ns;
@@ -145,8 +147,16 @@ int64_t EndOfWarmUp(const Timeline& timeline, const Lane& lane) {
 }  // namespace
 
 int64_t SteadyStartNs(const Timeline& timeline, const Lane& lane) {
-  const int64_t latest_ns = HalfwayNs(lane);
-  const int64_t warm_ns = EndOfWarmUp(timeline, lane);
+  const std::vector<Step> steps = StepsOf(timeline.trace.processes[lane.process], std::nullopt);
+  int64_t latest_ns = HalfwayNs(lane);
+  // What is new after several usual steps, such as an evaluation, is no start-up.
+  int usual = 0;
+  for (const Step& step : steps) {
+    if (step.kind == Step::Kind::kSteady && step.range->start_ns > lane.span.start_ns &&
+        ++usual == kStepsOfASteadyState)
+      latest_ns = std::min(latest_ns, step.range->end_ns);
+  }
+  const int64_t warm_ns = EndOfWarmUp(steps, lane);
   return std::max({EndOfUpload(lane, EndOfFirstUses(lane, latest_ns)),
                    warm_ns <= latest_ns ? warm_ns : lane.span.start_ns});
 }

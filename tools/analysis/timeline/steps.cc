@@ -64,10 +64,15 @@ std::vector<Step> StepsOf(const ProcessTrace& process, const std::optional<std::
   const double leeway_ns = std::max(kLeastOutlierShare * usual_ns,
                                     kOutlierDeviations * static_cast<double>(Median(values_ns)));
   std::vector<Step> steps;
-  bool warming = true;
+  // Many slow steps are a phase of the program.
+  const auto slow = [&](const TraceEvent* range) {
+    return static_cast<double>(range->duration_ns()) > kWarmUpRatio * usual_ns;
+  };
+  bool warming = std::ranges::find_if_not(ranges, slow) - ranges.begin() <=
+                 std::max<ptrdiff_t>(3, std::ssize(ranges) / 10);
   for (const TraceEvent* range : ranges) {
     const auto duration_ns = static_cast<double>(range->duration_ns());
-    warming &= duration_ns > kWarmUpRatio * usual_ns;
+    warming &= slow(range);
     steps.push_back({range, warming                                        ? Step::Kind::kWarmUp
                             : std::abs(duration_ns - usual_ns) > leeway_ns ? Step::Kind::kOutlier
                                                                            : Step::Kind::kSteady});

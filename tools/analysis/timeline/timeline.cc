@@ -44,10 +44,11 @@ std::string Label(const Slice& slice) {
   return in_range ? "Host busy in " + slice.detail->shape->group : Label(slice.cause);
 }
 
-Timeline::Timeline(const Trace& events) : trace(events) {
+Timeline::Timeline(const Trace& events) : trace(events), stacks(events) {
   owners.reserve(trace.processes.size());
   for (size_t process = 0; process < trace.processes.size(); ++process) {
     owners.emplace_back(trace, process);
+    os_calls.emplace_back(trace.processes[process].os_calls);
     std::map<std::optional<uint32_t>, std::vector<const TraceEvent*>> by_device;
     for (const TraceEvent& event : trace.processes[process].gpu) {
       const v1::Shape& fields = event.shape->fields;

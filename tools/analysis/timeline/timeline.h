@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "tools/trace/call_stacks.h"
 #include "tools/trace/range_owners.h"
 #include "tools/trace/trace.h"
 
@@ -91,8 +92,10 @@ struct Timeline {
   const v1::Device& DeviceOf(const Lane& lane) const;
 
   const Trace& trace;
-  // For each process.
+  CallStacks stacks;
+  // Both for each process.
   std::vector<RangeOwners> owners;
+  std::vector<ThreadIndices> os_calls;
   std::vector<Lane> lanes;
 };
 

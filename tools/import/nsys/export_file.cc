@@ -9,7 +9,8 @@ constexpr size_t kBatchRows = 65536;
 
 bool HasDuration(v1::EventKind kind) {
   return kind != v1::EVENT_KIND_MARK && kind != v1::EVENT_KIND_OPEN_RANGE &&
-         kind != v1::EVENT_KIND_ALLOCATION && kind != v1::EVENT_KIND_FREE;
+         kind != v1::EVENT_KIND_ALLOCATION && kind != v1::EVENT_KIND_FREE &&
+         kind != v1::EVENT_KIND_STACK;
 }
 
 }  // namespace

@@ -1,4 +1,4 @@
-// API calls, synchronisation and overhead.
+// CUDA and libc calls, synchronisation and overhead.
 #include "absl/container/flat_hash_set.h"
 #include "absl/strings/ascii.h"
 #include "tools/import/nsys/export_file.h"
@@ -127,6 +127,13 @@ void ReadHostWork(ExportFile& file) {
                     const int64_t type = row.Integer("syncType").value_or(0);
                     if (file.is_ours() && type >= 0 && type <= v1::SyncKind_MAX)
                       shape.set_sync_kind(static_cast<v1::SyncKind>(type));
+                  });
+  });
+  file.database().ForEachRow("OSRT_API", [&](const DatabaseRow& row) {
+    file.AddEvent(row, v1::EVENT_KIND_OS_CALL,
+                  [&](BatchBuilder& builder, v1::Shape& shape, EventRow& /*event*/) {
+                    shape.set_name_ref(builder.Ref(file.String(row, "nameId").value_or("")));
+                    shape.set_thread(ThreadOf(GlobalIdOf(row)));
                   });
   });
   ReadOverhead(file, "CUPTI_ACTIVITY_KIND_OVERHEAD", v1::OVERHEAD_KIND_UNKNOWN);

@@ -93,6 +93,16 @@ void ReadOwnTables(ExportFile& file, InputFile& input) {
                             static_cast<uint64_t>(row.Integer("bytes").value_or(0)),
                             "in its source, " + row.Text("cause").value_or("")});
   });
+  database.ForEachRow("PROF_STACKS", [&](const DatabaseRow& row) {
+    file.AddEvent(row, v1::EVENT_KIND_STACK,
+                  [&](BatchBuilder& builder, v1::Shape& shape, EventRow& /*event*/) {
+                    shape.set_thread(ThreadOf(GlobalIdOf(row)));
+                    if (const auto text = file.String(row, "nativeId"))
+                      shape.set_native_stack_ref(builder.Ref(*text));
+                    if (const auto text = file.String(row, "pythonId"))
+                      shape.set_python_stack_ref(builder.Ref(*text));
+                  });
+  });
   ReadLaunches(file);
 }
 

@@ -1,0 +1,117 @@
+#include "libprof/host/module_map.h"
+
+#include <link.h>
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+#include <climits>
+#include <cstdlib>
+#include <cstring>
+#include <utility>
+
+namespace prof {
+namespace {
+
+std::string BuildIdIn(const dl_phdr_info& object, const ElfW(Phdr) & segment) {
+  const size_t alignment = segment.p_align == 8 ? 8 : 4;
+  const auto padded = [&](size_t bytes) { return (bytes + alignment - 1) / alignment * alignment; };
+  // NOLINTNEXTLINE(performance-no-int-to-ptr): the loader gives addresses as numbers.
+  const auto* notes = reinterpret_cast<const unsigned char*>(object.dlpi_addr + segment.p_vaddr);
+  for (size_t at = 0; at + sizeof(ElfW(Nhdr)) <= segment.p_memsz;) {
+    ElfW(Nhdr) note{};
+    std::memcpy(&note, notes + at, sizeof(note));
+    const size_t content = padded(at + sizeof(note) + note.n_namesz);
+    if (content + note.n_descsz > segment.p_memsz) break;
+    if (note.n_type == NT_GNU_BUILD_ID && note.n_namesz == 4 &&
+        std::memcmp(notes + at + sizeof(note), "GNU", 4) == 0) {
+      std::string hex;
+      for (const unsigned char byte : std::span(notes + content, note.n_descsz))
+        hex.append({"0123456789abcdef"[byte >> 4], "0123456789abcdef"[byte & 15]});
+      return hex;
+    }
+    at = padded(content + note.n_descsz);
+  }
+  return "";
+}
+
+std::string PathOfModule(const char* name) {
+  std::array<char, PATH_MAX> whole{};
+  const bool found = realpath(*name == '\0' ? "/proc/self/exe" : name, whole.data()) != nullptr;
+  std::string path = found ? whole.data() : name;
+  std::ranges::replace(path, '\n', '?');
+  return path;
+}
+
+}  // namespace
+
+std::mutex& ModuleMap::ForkMutex() {
+  static constinit std::mutex mutex;
+  return mutex;
+}
+
+void ModuleMap::Refresh() {
+  struct Listing {
+    uint64_t changes;
+    std::vector<std::pair<Module, std::string>> modules;
+    bool failed = false;
+  } listing{changes_};
+  const auto visit = [](dl_phdr_info* object, size_t /*size*/, void* data) noexcept {
+    Listing& into = *static_cast<Listing*>(data);
+    const uint64_t changes = object->dlpi_adds + object->dlpi_subs;
+    if (into.modules.empty() && std::exchange(into.changes, changes) == changes) return 1;
+    // An exception would leave the loader's list locked.
+    try {
+      Module module{.bias = object->dlpi_addr};
+      for (const ElfW(Phdr) & segment : std::span(object->dlpi_phdr, object->dlpi_phnum)) {
+        if (segment.p_type == PT_NOTE && module.label.empty())
+          module.label = BuildIdIn(*object, segment);
+        if (segment.p_type != PT_LOAD) continue;
+        module.start = std::min<uintptr_t>(module.start, module.bias + segment.p_vaddr);
+        module.end =
+            std::max<uintptr_t>(module.end, module.bias + segment.p_vaddr + segment.p_memsz);
+      }
+      into.modules.emplace_back(std::move(module), object->dlpi_name);
+    } catch (const std::bad_alloc&) {
+      into.failed = true;
+    }
+    return into.failed ? 1 : 0;
+  };
+  {
+    const std::lock_guard lock(ForkMutex());
+    dl_iterate_phdr(visit, &listing);
+  }
+  if (listing.modules.empty() || listing.failed) return;
+  modules_.clear();
+  for (auto& [module, name] : listing.modules) {
+    module.label = "\t" + module.label + "\t" + PathOfModule(name.c_str());
+    modules_.push_back(std::move(module));
+  }
+  std::ranges::sort(modules_, {}, &Module::start);
+  changes_ = listing.changes;
+}
+
+const ModuleMap::Module* ModuleMap::Find(uintptr_t address) const {
+  const auto next = std::ranges::upper_bound(modules_, address, {}, &Module::start);
+  return next == modules_.begin() || address >= std::prev(next)->end ? nullptr : &*std::prev(next);
+}
+
+std::string ModuleMap::Describe(std::span<const uintptr_t> return_addresses) const {
+  const Module* own = Find(reinterpret_cast<uintptr_t>(&ForkMutex));
+  const Module* previous = own;
+  std::string text;
+  for (const uintptr_t address : return_addresses) {
+    // Inside the call, rather than at whatever follows it.
+    const Module* module = Find(address - 1);
+    if (module == own) continue;
+    std::array<char, 16> digits{};
+    const uintptr_t offset = address - 1 - (module == nullptr ? 0 : module->bias);
+    text.append(digits.data(), std::to_chars(digits.begin(), digits.end(), offset, 16).ptr);
+    if (module != previous) text += module == nullptr ? "\t\t" : module->label;
+    text += '\n';
+    previous = module;
+  }
+  return text;
+}
+
+}  // namespace prof

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <cstdint>
+#include <mutex>
+#include <span>
+#include <string>
+#include <vector>
+
+namespace prof {
+
+// The process's executable and libraries, for turning addresses into places in files. For one
+// thread.
+class ModuleMap {
+ public:
+  // Costs little unless something was loaded or unloaded.
+  void Refresh();
+
+  // Lines as Shape.native_stack_ref has them, without libprof's own frames.
+  std::string Describe(std::span<const uintptr_t> return_addresses) const;
+
+  // Hold it across fork(): the child would inherit the loader's list locked.
+  static std::mutex& ForkMutex();
+
+ private:
+  struct Module {
+    uintptr_t start = UINTPTR_MAX;
+    uintptr_t end = 0;
+    uintptr_t bias = 0;
+    // "\tBUILD_ID\tPATH".
+    std::string label;
+  };
+
+  const Module* Find(uintptr_t address) const;
+
+  std::vector<Module> modules_;
+  uint64_t changes_ = 0;
+};
+
+}  // namespace prof

@@ -1,0 +1,132 @@
+#include "libprof/host/stack_log.h"
+
+#include <unistd.h>
+#include <unwind.h>
+
+#include <array>
+#include <cstring>
+
+#include "libprof/base/clock.h"
+#include "libprof/base/guard.h"
+#include "libprof/base/log.h"
+
+namespace prof {
+namespace {
+
+constexpr uint8_t kNativeStack = 1;
+constexpr uint8_t kPythonStack = 2;
+constexpr size_t kMaxNativeFrames = 128;
+constexpr size_t kMaxPythonBytes = kBufferBytes / 2;
+
+struct NativeStack {
+  std::array<uintptr_t, kMaxNativeFrames> addresses;
+  size_t depth = 0;
+};
+
+_Unwind_Reason_Code AddFrame(_Unwind_Context* context, void* data) {
+  NativeStack& stack = *static_cast<NativeStack*>(data);
+  const uintptr_t address = _Unwind_GetIP(context);
+  if (address == 0) return _URC_END_OF_STACK;
+  stack.addresses[stack.depth++] = address;
+  return stack.depth == kMaxNativeFrames ? _URC_END_OF_STACK : _URC_NO_REASON;
+}
+
+}  // namespace
+
+// The addresses follow it, and then the Python frames.
+struct StackLog::Entry {
+  int64_t time_ns = 0;
+  uint32_t thread = 0;
+  uint32_t correlation_id = 0;
+  uint32_t address_bytes = 0;
+  uint32_t python_bytes = 0;
+};
+
+void StackLog::SetPoints(StackPoints native, StackPoints python) {
+  call_kinds_ = (native.cuda ? kNativeStack : 0) | (python.cuda ? kPythonStack : 0);
+  range_kinds_ = (native.nvtx ? kNativeStack : 0) | (python.nvtx ? kPythonStack : 0);
+  if ((call_kinds_ | range_kinds_) != 0) logbook_.AddKind(wire::EventKind::kStack);
+}
+
+const PythonFrames* StackLog::Python() {
+  if (!looked_for_python_.load(std::memory_order_acquire)) {
+    // Outside our lock, since it takes the loader's.
+    std::string problem;
+    const std::optional<PythonFrames> found = PythonFrames::Find(problem);
+    const std::lock_guard lock(mutex_);
+    if (!looked_for_python_) {
+      python_ = found;
+      if (!problem.empty()) Log(problem);
+      if (!problem.empty()) logbook_.Note(problem);
+      looked_for_python_ = true;
+    }
+  }
+  return python_ ? &*python_ : nullptr;
+}
+
+void StackLog::Take(uint8_t kinds, uint32_t correlation_id) noexcept {
+  // A signal handler may start a range on top of us.
+  static constinit thread_local bool busy = false;
+  if (!busy) {
+    busy = true;
+    const bool taken = Guarded([&] { Append(kinds, correlation_id); });
+    busy = false;
+    if (taken) return;
+  }
+  logbook_.losses().Add(wire::EventKind::kStack, wire::LossCause::kBufferFull);
+}
+
+void StackLog::Append(uint8_t kinds, uint32_t correlation_id) {
+  NativeStack native;
+  if ((kinds & kNativeStack) != 0) _Unwind_Backtrace(AddFrame, &native);
+  std::string python;
+  if (const PythonFrames* frames = (kinds & kPythonStack) != 0 ? Python() : nullptr)
+    frames->Append(python, kMaxPythonBytes);
+  if (native.depth == 0 && python.empty()) return;
+  const Entry entry{ReadClockNs(logbook_.clock()), static_cast<uint32_t>(gettid()), correlation_id,
+                    static_cast<uint32_t>(native.depth * sizeof(uintptr_t)),
+                    static_cast<uint32_t>(python.size())};
+  const size_t bytes = sizeof(entry) + entry.address_bytes + entry.python_bytes;
+
+  const std::lock_guard lock(mutex_);
+  std::byte* out = chain_.Reserve(bytes, /*spare=*/0);
+  if (out == nullptr) {
+    logbook_.losses().Add(wire::EventKind::kStack, wire::LossCause::kBufferFull);
+    return;
+  }
+  std::memcpy(out, &entry, sizeof(entry));
+  std::memcpy(out + sizeof(entry), native.addresses.data(), entry.address_bytes);
+  std::memcpy(out + sizeof(entry) + entry.address_bytes, python.data(), entry.python_bytes);
+  chain_.Commit(bytes);
+}
+
+void StackLog::Drain(ChunkWriter& writer) {
+  chain_.Read([&](std::span<const std::byte> bytes) {
+    modules_.Refresh();
+    while (!bytes.empty()) {
+      Entry entry;
+      std::memcpy(&entry, bytes.data(), sizeof(entry));
+      NativeStack native;
+      std::memcpy(native.addresses.data(), bytes.data() + sizeof(entry), entry.address_bytes);
+      const std::string_view python(
+          reinterpret_cast<const char*>(bytes.data()) + sizeof(entry) + entry.address_bytes,
+          entry.python_bytes);
+      bytes = bytes.subspan(sizeof(entry) + entry.address_bytes + entry.python_bytes);
+
+      ChunkEncoder& chunk = writer.chunk();
+      Shape shape;
+      shape.Set(wire::Shape::kThread, entry.thread);
+      if (entry.address_bytes != 0) {
+        shape.Set(wire::Shape::kNativeStackRef,
+                  chunk.Ref(modules_.Describe(
+                      {native.addresses.data(), entry.address_bytes / sizeof(uintptr_t)})));
+      }
+      if (!python.empty()) shape.Set(wire::Shape::kPythonStackRef, chunk.Ref(python));
+      chunk.Add(wire::EventKind::kStack, shape,
+                {.start_ns = entry.time_ns, .correlation_id = widen_(entry.correlation_id)});
+    }
+    writer.CutIfFull();
+  });
+}
+
+}  // namespace prof

@@ -1,0 +1,5 @@
+foreach(name page exports)
+  add_test(NAME Viewers.${name}
+    COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/run.sh ${name}.test.mjs ${PROJECT_BINARY_DIR})
+  set_tests_properties(Viewers.${name} PROPERTIES LABELS e2e SKIP_RETURN_CODE 77)
+endforeach()

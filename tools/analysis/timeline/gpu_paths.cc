@@ -1,0 +1,44 @@
+#include "tools/analysis/timeline/gpu_paths.h"
+
+#include <ranges>
+
+#include "absl/container/flat_hash_map.h"
+#include "tools/analysis/timeline/host_context.h"
+
+namespace prof {
+
+std::string PathStep::Text() const {
+  const std::string text(name);
+  return file.empty() ? text : text + " (" + StackFrame{"", std::string(file), line}.Place() + ")";
+}
+
+std::map<std::vector<PathStep>, PathCost> GpuPaths(const Timeline& timeline) {
+  // By pointers first, which are cheap to compare: the work's shape, and then its ranges'.
+  absl::flat_hash_map<std::pair<const CallStack*, std::vector<const EventShape*>>, PathCost> costs;
+  for (const Lane& lane : timeline.lanes) {
+    for (const TraceEvent* work : lane.work) {
+      std::vector<const EventShape*> shapes = {work->shape};
+      for (const TraceEvent* range : timeline.owners[lane.process].Of(*work))
+        shapes.push_back(range->shape);
+      PathCost& cost = costs[{StackOf(timeline, lane.process, *work), std::move(shapes)}];
+      cost = {cost.count + 1, SaturatingSum(cost.total_ns, work->duration_ns())};
+    }
+  }
+  std::map<std::vector<PathStep>, PathCost> paths;
+  for (const auto& [key, cost] : costs) {
+    std::vector<PathStep> path;
+    for (size_t i = 0; key.first != nullptr && i < key.first->frames.size(); ++i) {
+      const StackFrame& frame = key.first->frames[i];
+      path.push_back({PathStep::Kind::kFrame, frame.function, frame.file, frame.line});
+    }
+    for (const EventShape* shape : std::views::reverse(key.second)) {
+      path.push_back(IsGpuWork(shape->kind) ? PathStep{PathStep::Kind::kWork, shape->name}
+                                            : PathStep{PathStep::Kind::kRange, shape->group});
+    }
+    PathCost& sum = paths[path];
+    sum = {sum.count + cost.count, SaturatingSum(sum.total_ns, cost.total_ns)};
+  }
+  return paths;
+}
+
+}  // namespace prof

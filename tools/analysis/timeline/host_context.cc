@@ -1,0 +1,42 @@
+#include "tools/analysis/timeline/host_context.h"
+
+#include <algorithm>
+
+namespace prof {
+
+void OsTime::Add(const Timeline& timeline, const Lane& lane, const Gap& gap, const Slice& slice) {
+  const TraceEvent* on_thread = slice.detail != nullptr ? slice.detail : gap.after->link;
+  if (slice.cause != Cause::kHost || on_thread == nullptr) return;
+  const uint32_t thread = on_thread->thread();
+  // One call can be inside another, and counts once.
+  int64_t from_ns = slice.when.start_ns;
+  for (const TraceEvent* call :
+       timeline.os_calls[lane.process].Of(thread).Overlapping(slice.when)) {
+    const int64_t to_ns = std::min(call->end_ns, slice.when.end_ns);
+    if (to_ns <= from_ns) continue;
+    Share& share =
+        shares_.try_emplace(call->shape->name, Share{call->shape->name, thread}).first->second;
+    share.total_ns += to_ns - std::max(from_ns, call->start_ns);
+    from_ns = to_ns;
+  }
+}
+
+std::optional<OsTime::Share> OsTime::Largest() const {
+  const auto top =
+      std::ranges::max_element(shares_, {}, [](const auto& each) { return each.second.total_ns; });
+  return top == shares_.end() ? std::nullopt : std::optional(top->second);
+}
+
+const CallStack* StackOf(const Timeline& timeline, size_t process, const TraceEvent& event) {
+  if (timeline.stacks.empty()) return nullptr;
+  const CallStack* own = timeline.stacks.Of(event);
+  const TraceEvent* call = IsGpuWork(event.shape->kind) ? event.link : &event;
+  if ((own != nullptr && own->user) || call == nullptr) return own;
+  for (const TraceEvent* range : timeline.owners[process].At(call->thread(), call->start_ns)) {
+    const CallStack* theirs = timeline.stacks.Of(*range);
+    if (theirs != nullptr && theirs->user) return theirs;
+  }
+  return own;
+}
+
+}  // namespace prof

@@ -1,0 +1,108 @@
+// Chrome's Trace Event JSON.
+#include "absl/container/flat_hash_map.h"
+#include "absl/strings/str_format.h"
+#include "tools/export/exporters.h"
+#include "tools/export/tracks.h"
+#include "tools/text/json.h"
+
+namespace prof {
+namespace {
+
+class ChromeWriter {
+ public:
+  ChromeWriter(const Timeline& timeline, std::ostream& out)
+      : timeline_(timeline),
+        out_(out),
+        pids_(DistinctPids(timeline.trace.recording)),
+        shift_ns_(ShiftToPositiveNs(timeline.trace.recording)) {}
+
+  void Write() {
+    out_ << R"({"displayTimeUnit":"ns","traceEvents":[)";
+    for (size_t i = 0; i < pids_.size(); ++i)
+      Name("process_name", i, 0, ProcessTitle(timeline_.trace.recording.processes[i]));
+    for (const Track& track : TracksOf(timeline_)) WriteTrack(track);
+    for (const Lane& lane : timeline_.lanes) WriteIdle(lane);
+    for (const CounterTrack& track : CounterTracksOf(timeline_)) {
+      for (const auto& [time_ns, value] : track.points)
+        Begin('C', Quote(track.name), track.process, 0, time_ns)
+            << absl::StrFormat(R"(,"args":{"value":%.15g}})", value);
+    }
+    out_ << "\n]}\n";
+  }
+
+ private:
+  static std::string Quote(const std::string& text) { return Serialize(JsonText(text), -1); }
+  static std::string Microseconds(int64_t ns) {
+    return absl::StrFormat("%d.%03d", ns / 1000, ns % 1000);
+  }
+
+  // Leaves the object open.
+  std::ostream& Begin(char phase, const std::string& quoted_name, size_t process, int64_t tid,
+                      int64_t time_ns) {
+    return out_ << (std::exchange(started_, true) ? ",\n" : "\n") << R"({"ph":")" << phase
+                << R"(","name":)" << quoted_name << R"(,"pid":)" << pids_[process] << R"(,"tid":)"
+                << tid << R"(,"ts":)" << Microseconds(time_ns + shift_ns_);
+  }
+
+  void Name(const std::string& what, size_t process, int64_t tid, const std::string& name) {
+    Begin('M', Quote(what), process, tid, -shift_ns_)
+        << R"(,"cat":"__metadata","args":{"name":)" << Quote(name) << "}}";
+  }
+
+  void WriteTrack(const Track& track) {
+    const int64_t tid = track.thread ? *track.thread & INT32_MAX : ++spare_tid_;
+    Name("thread_name", track.process, tid, track.name);
+    for (const Track::Item& item : track.items) {
+      const TraceEvent& event = *item.event;
+      const auto [name, added] = names_.try_emplace(event.shape);
+      if (added) name->second = Quote(event.shape->name);
+      const bool instant = event.shape->kind == v1::EVENT_KIND_MARK;
+      Begin(instant ? 'i' : 'X', name->second, track.process, tid, event.start_ns)
+          << (instant ? R"(,"s":"t")" : R"(,"dur":)" + Microseconds(event.duration_ns()))
+          << R"(,"cat":")" << CategoryOf(*event.shape) << R"(","args":{"correlation":)"
+          << event.correlation_id;
+      for (const auto& [key, value] : DetailsOf(timeline_, track.process, event))
+        out_ << ",\"" << key << "\":" << Quote(value);
+      out_ << "}}";
+      if (event.link == nullptr) continue;
+      if (track.lane == nullptr) {
+        call_tids_[&event] = tid;
+      } else {
+        ++flows_;
+        Begin('s', R"("launch")", track.process, call_tids_[event.link], event.link->start_ns)
+            << R"(,"cat":"launch","id":)" << flows_ << "}";
+        Begin('f', R"("launch")", track.process, tid, event.start_ns)
+            << R"(,"cat":"launch","bp":"e","id":)" << flows_ << "}";
+      }
+    }
+  }
+
+  void WriteIdle(const Lane& lane) {
+    Name("thread_name", lane.process, ++spare_tid_, GpuTitle(lane) + " idle");
+    for (const Slice& slice : lane.slices) {
+      if (slice.when.duration_ns() < kLeastExportedIdleNs) continue;
+      Begin('X', Quote(Label(slice)), lane.process, spare_tid_, slice.when.start_ns)
+          << R"(,"cat":"idle","dur":)" << Microseconds(slice.when.duration_ns())
+          << R"(,"args":{}})";
+    }
+  }
+
+  const Timeline& timeline_;
+  std::ostream& out_;
+  const std::vector<int64_t> pids_;
+  const int64_t shift_ns_;
+  bool started_ = false;
+  // Above Linux's largest.
+  int64_t spare_tid_ = 1 << 24;
+  uint64_t flows_ = 0;
+  absl::flat_hash_map<const EventShape*, std::string> names_;
+  absl::flat_hash_map<const TraceEvent*, int64_t> call_tids_;
+};
+
+}  // namespace
+
+void WriteChrome(const Timeline& timeline, std::ostream& out) {
+  ChromeWriter(timeline, out).Write();
+}
+
+}  // namespace prof

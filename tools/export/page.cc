@@ -1,0 +1,274 @@
+#include "tools/export/page.h"
+
+#include <algorithm>
+#include <filesystem>
+
+#include "absl/strings/str_join.h"
+#include "absl/strings/str_replace.h"
+#include "tools/analysis/integrity.h"
+#include "tools/analysis/report.h"
+#include "tools/analysis/rules/phrases.h"
+#include "tools/analysis/timeline/gpu_paths.h"
+#include "tools/export/findings_text.h"
+#include "tools/export/page_kernels.h"
+#include "tools/export/page_timeline.h"
+#include "tools/export/tracks.h"
+#include "tools/text/short_names.h"
+
+namespace prof {
+namespace {
+
+constexpr size_t kMostMemoryPoints = 60'000;
+constexpr size_t kMostDiffRows = 5000;
+constexpr size_t kMostWarnings = 20;
+// A narrower box of the flame graph is never drawn.
+constexpr int64_t kLeastFlameShare = 4000;
+constexpr size_t kMostFlameBoxes = 12'000;
+
+std::string Assemble(const Json& data) {
+  const std::string page =
+#include "page.inc"
+      ;
+  // In a script element, only "<" can start anything.
+  return absl::StrReplaceAll(
+      page,
+      {{"{\"kind\": \"none\"}", absl::StrReplaceAll(Serialize(data, -1), {{"<", "\\u003c"}})}});
+}
+
+std::string TitleOf(const Recording& recording) {
+  if (recording.files.empty()) return "";
+  const std::string first = std::filesystem::path(recording.files[0].path).filename();
+  return recording.files.size() == 1
+             ? first
+             : absl::StrCat(first, " and ", recording.files.size() - 1, " more");
+}
+
+Json Texts(std::vector<std::string> texts, size_t most = SIZE_MAX) {
+  if (texts.size() > most) {
+    texts[most] = absl::StrCat("and ", texts.size() - most, " more");
+    texts.resize(most + 1);
+  }
+  Json list = Json::array();
+  for (const std::string& text : texts) list.push_back(JsonText(text));
+  return list;
+}
+
+// Over all GPUs. Overlapping work counts once, for the first kind listed.
+Json TimeParts(const Timeline& timeline) {
+  const std::array<std::pair<const char*, ShapeTest>, 3> kinds = {
+      {{"kernel",
+        [](const EventShape& shape) {
+          return !shape.is_nccl && (shape.is_kernel() || shape.kind == v1::EVENT_KIND_GRAPH);
+        }},
+       {"nccl", [](const EventShape& shape) { return shape.is_nccl; }},
+       {"copy", [](const EventShape&) { return true; }}}};
+  std::array<double, 3> busy_ns{};
+  std::array<double, kCauses> idle_ns{};
+  for (const Lane& lane : timeline.lanes) {
+    Intervals left = lane.busy;
+    for (size_t i = 0; i < kinds.size(); ++i) {
+      const int64_t before_ns = TotalNs(left);
+      left = i + 1 == kinds.size() ? Intervals() : Subtract(left, lane.BusyWith(kinds[i].second));
+      busy_ns[i] += static_cast<double>(before_ns - TotalNs(left));
+    }
+    for (const Slice& slice : lane.slices)
+      idle_ns[static_cast<size_t>(slice.cause)] += static_cast<double>(slice.when.duration_ns());
+  }
+  Json parts = Json::array();
+  constexpr std::array kLabels = {"Kernels", "NCCL, not hidden", "Copies and memsets, not hidden"};
+  for (size_t i = 0; i < kinds.size(); ++i)
+    parts.push_back(
+        {{"category", kinds[i].first}, {"label", kLabels[i]}, {"ns", busy_ns[i]}, {"idle", false}});
+  for (size_t i = 0; i < kCauses; ++i) {
+    const auto cause = static_cast<Cause>(i);
+    parts.push_back({{"category", "idle_" + CauseKey(cause)},
+                     {"label", Label(cause)},
+                     {"ns", idle_ns[i]},
+                     {"idle", true}});
+  }
+  return parts;
+}
+
+Json FindingsJson(const Study& study, const Findings& findings) {
+  Json list = Json::array();
+  for (const Finding& finding : findings.findings) {
+    list.push_back(
+        {{"rule", JsonText(finding.rule)},
+         {"severity", SeverityWord(finding.severity.value_or(Severity::kInfo))},
+         {"gain", finding.gain_ns > 0 ? Json(*finding.gain_ns) : Json()},
+         {"summary", JsonText(finding.summary)},
+         {"evidence", Texts(finding.evidence)},
+         {"fix", JsonText(finding.fix)},
+         {"focus", finding.focus ? Json{finding.focus->start_ns, finding.focus->end_ns} : Json()},
+         {"process", finding.culprit == nullptr
+                         ? Json()
+                         : Json(ProcessOfEvent(study.timeline.trace, *finding.culprit))}});
+  }
+  return list;
+}
+
+// Of each stretch it keeps the peak and the last value.
+Json MemoryJson(const Timeline& timeline) {
+  std::vector<CounterTrack> tracks = CounterTracksOf(timeline);
+  std::erase_if(tracks, [](const CounterTrack& track) { return !track.is_bytes; });
+  Json list = Json::array();
+  for (const CounterTrack& track : tracks) {
+    const size_t stride =
+        track.points.size() / std::clamp<size_t>(kMostMemoryPoints / tracks.size() / 2, 1, 1500) +
+        1;
+    Json points = Json::array();
+    for (size_t i = 0; i < track.points.size(); i += stride) {
+      const auto part =
+          std::span(track.points).subspan(i, std::min(stride, track.points.size() - i));
+      const auto peak =
+          std::ranges::max_element(part, {}, [](const auto& point) { return point.second; });
+      points.push_back(*peak);
+      if (&*peak != &part.back()) points.push_back(part.back());
+    }
+    const Recording& recording = timeline.trace.recording;
+    const std::string whose = recording.processes.size() == 1
+                                  ? ""
+                                  : ProcessTitle(recording.processes[track.process]) + ", ";
+    list.push_back({{"name", JsonText(whose + track.name)}, {"points", std::move(points)}});
+  }
+  return list;
+}
+
+Json RanksJson(const Timeline& timeline) {
+  std::vector<Communication> ranks;
+  ranks.reserve(timeline.lanes.size());
+  for (const Lane& lane : timeline.lanes) ranks.emplace_back(lane, lane.span);
+  const std::optional<Straggler> straggler = FindStraggler(ranks, kStragglerPercent);
+  std::ranges::stable_sort(ranks, {}, [&](const Communication& rank) {
+    return timeline.ProcessOf(*rank.lane).identity.rank();
+  });
+  Json list = Json::array();
+  for (const Communication& rank : ranks) {
+    const int64_t busy_ns = TotalNs(rank.lane->busy);
+    int64_t idle_ns = 0;
+    for (const Slice& slice : rank.lane->slices)
+      idle_ns += IsIdle(slice.cause) ? slice.when.duration_ns() : 0;
+    list.push_back({{"name", LaneName(timeline, *rank.lane)},
+                    {"compute", rank.compute_ns - rank.overlap_ns},
+                    {"overlap", rank.overlap_ns},
+                    {"exposed", rank.exposed_ns()},
+                    {"other", busy_ns - rank.compute_ns - rank.exposed_ns()},
+                    {"idle", idle_ns},
+                    {"straggler", straggler && straggler->lane == rank.lane}});
+  }
+  return list;
+}
+
+// Boxes in preorder. The paths come sorted, so those with a common start are neighbours.
+Json FlameJson(const Timeline& timeline) {
+  struct Box {
+    PathStep step;
+    size_t depth;
+    int64_t start_ns;
+    int64_t total_ns = 0;
+  };
+  std::vector<Box> boxes;
+  std::vector<size_t> open;
+  int64_t all_ns = 0;
+  for (const auto& [path, cost] : GpuPaths(timeline)) {
+    for (size_t depth = 0; depth < path.size(); ++depth) {
+      if (depth >= open.size() || boxes[open[depth]].step < path[depth] ||
+          path[depth] < boxes[open[depth]].step) {
+        open.resize(depth);
+        open.push_back(boxes.size());
+        boxes.push_back({path[depth], depth, all_ns});
+      }
+      boxes[open[depth]].total_ns = SaturatingSum(boxes[open[depth]].total_ns, cost.total_ns);
+    }
+    open.resize(path.size());
+    all_ns = SaturatingSum(all_ns, cost.total_ns);
+  }
+  for (int64_t least_ns = all_ns / kLeastFlameShare;
+       least_ns == all_ns / kLeastFlameShare || boxes.size() > kMostFlameBoxes;
+       least_ns = 2 * least_ns + 1)
+    std::erase_if(boxes, [&](const Box& box) { return box.total_ns < least_ns; });
+  Json list = Json::array();
+  for (const Box& box : boxes) {
+    const PathStep::Kind kind = box.step.kind;
+    const std::string name = kind == PathStep::Kind::kRange ? std::string(box.step.name)
+                                                            : PageLabel(std::string(box.step.name));
+    PathStep brief = box.step;
+    brief.name = name;
+    list.push_back({{"name", JsonText(ElideMiddle(Printable(brief.Text()), 160))},
+                    {"depth", box.depth},
+                    {"start", box.start_ns},
+                    {"ns", box.total_ns},
+                    {"category", kind == PathStep::Kind::kFrame   ? "call"
+                                 : kind == PathStep::Kind::kRange ? "range"
+                                                                  : "kernel"}});
+  }
+  return {{"total", all_ns}, {"hasStacks", !timeline.stacks.empty()}, {"boxes", std::move(list)}};
+}
+
+std::string GpuNames(const Timeline& timeline) {
+  std::set<std::string> names;
+  for (const Lane& lane : timeline.lanes) names.insert(timeline.DeviceOf(lane).name());
+  names.erase("");
+  return absl::StrJoin(names, ", ");
+}
+
+}  // namespace
+
+std::string ReportPage(const Study& study, const Findings& findings) {
+  const Timeline& timeline = study.timeline;
+  const Recording& recording = study.recording();
+  uint64_t events = 0;
+  for (const Process& process : recording.processes) {
+    for (const auto& [kind, count] : process.event_counts) events += count;
+  }
+  Json unevaluated = Json::array();
+  for (const Unevaluated& rule : findings.unevaluated)
+    unevaluated.push_back({{"rule", rule.rule}, {"reason", rule.reason}});
+  return Assemble({{"kind", "report"},
+                   {"title", JsonText(TitleOf(recording))},
+                   {"gpus", JsonText(GpuNames(timeline))},
+                   {"events", events},
+                   {"whole", Problems(recording).empty()},
+                   {"warnings", Texts(Warnings(recording), kMostWarnings)},
+                   {"headline", Headline(findings)},
+                   {"parts", TimeParts(timeline)},
+                   {"findings", FindingsJson(study, findings)},
+                   {"unevaluated", std::move(unevaluated)},
+                   {"timeline", TimelineJson(timeline)},
+                   {"kernels", KernelsJson(study.profiles)},
+                   {"kernelCount", study.profiles.kernels.size()},
+                   {"memory", MemoryJson(timeline)},
+                   {"ranks", RanksJson(timeline)},
+                   {"flame", FlameJson(timeline)}});
+}
+
+std::string DiffPage(const Recording& before, const Recording& after,
+                     std::span<const Change> changes) {
+  std::vector<std::string> warnings = Warnings(before);
+  std::ranges::copy(Warnings(after), std::back_inserter(warnings));
+  if (const auto mismatch = GpuMismatch(before, after)) warnings.push_back(*mismatch);
+  Json rows = Json::array();
+  for (const Change& change : changes.first(std::min(changes.size(), kMostDiffRows))) {
+    const bool both = change.before.call_ns > 0 && change.after.count > 0;
+    rows.push_back(
+        {{"kind", change.is_range ? "range" : "kernel"},
+         {"name", PageName(change.name)},
+         {"label", change.is_range ? PageName(change.name) : JsonText(PageLabel(change.name))},
+         {"shape", change.shape},
+         {"oldCount", change.before.count},
+         {"newCount", change.after.count},
+         {"oldNs", change.before.count == 0 ? Json() : Json(change.before.call_ns)},
+         {"newNs", change.after.count == 0 ? Json() : Json(change.after.call_ns)},
+         {"percent", both ? Json(change.percent()) : Json()},
+         {"effect", change.after.total_ns - change.before.total_ns},
+         {"verdict", change.verdict}});
+  }
+  return Assemble({{"kind", "diff"},
+                   {"title", JsonText(TitleOf(before) + " against " + TitleOf(after))},
+                   {"whole", Problems(before).empty() && Problems(after).empty()},
+                   {"warnings", Texts(warnings, kMostWarnings)},
+                   {"changes", std::move(rows)},
+                   {"changeCount", changes.size()}});
+}
+
+}  // namespace prof

@@ -1,0 +1,17 @@
+// Pages that open offline. tools/export/page/types.d.ts describes their data.
+#pragma once
+
+#include <span>
+#include <string>
+
+#include "tools/analysis/diff/diff.h"
+#include "tools/analysis/rules/study.h"
+
+namespace prof {
+
+std::string ReportPage(const Study& study, const Findings& findings);
+
+std::string DiffPage(const Recording& before, const Recording& after,
+                     std::span<const Change> changes);
+
+}  // namespace prof

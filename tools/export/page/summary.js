@@ -1,0 +1,71 @@
+// The first screen: whether the data is whole, where the time went, and the findings.
+'use strict';
+
+const FINDINGS_SHOWN = 4;
+
+/** @param {PageData} data */
+function integrity(data) {
+  return element('div', 'integrity',
+    element('span', `badge ${data.whole ? 'good' : 'error'}`, data.whole ? 'The data is whole' : 'Data is missing'),
+    ...data.warnings.map((warning) => element('p', 'warning', warning[0].toUpperCase() + warning.slice(1))));
+}
+
+/** @param {ReportData} report */
+function addSummary(report) {
+  const parts = report.parts.filter((part) => part.ns > 0).sort((a, b) => Number(a.idle) - Number(b.idle) || b.ns - a.ns);
+  const whole = parts.reduce((sum, part) => sum + part.ns, 0);
+  const bar = stackedBar(parts, whole);
+  bar.classList.add('tall');
+  const rows = parts.filter((part) => part.ns >= whole / 1000).map((part) => element('tr', '',
+    element('td', '', patch(part.category, 'swatch'), part.idle && part.category !== 'idle_unrecorded' ? `Idle: ${part.label}` : part.label),
+    element('td', 'number', formatDuration(part.ns)),
+    element('td', 'number faint', formatPercent((100 * part.ns) / whole))));
+  addSection('summary', 'Where the time went',
+    element('p', '', report.headline),
+    ...(whole === 0 ? [] : [bar, element('table', '', ...rows)]),
+    hint([whole === 0 ? '' : 'From the first GPU work to the last', report.gpus, `${formatCount(report.events)} events`].filter(Boolean).join(' \u00b7 ')),
+    integrity(report));
+}
+
+/**
+ * @param {Finding} finding
+ * @param {((focus: [number, number], process: number | null) => void) | null} zoom
+ */
+function findingCard(finding, zoom) {
+  const claim = element('div', 'claim',
+    element('div', 'head', element('span', `badge ${finding.severity}`, finding.severity), element('strong', '', finding.rule),
+      element('span', 'gain faint', finding.gain === null ? '' : `saves up to ${formatDuration(finding.gain)}`)),
+    element('div', '', ...prose(finding.summary)));
+  const card = element('div', 'finding', claim, element('details', '',
+    element('summary', 'faint', 'Fix and evidence'),
+    element('p', '', ...prose(finding.fix)),
+    element('ul', 'faint', ...finding.evidence.map((line) => element('li', '', ...prose(line))))));
+  const { focus, process } = finding;
+  if (focus !== null && zoom !== null) {
+    card.dataset.focus = focus.join(' ');
+    claim.tabIndex = 0;
+    claim.role = 'button';
+    claim.title = 'Show in the timeline';
+    claim.addEventListener('click', () => zoom(focus, process));
+    claim.addEventListener('keydown', (event) => event.key === 'Enter' && zoom(focus, process));
+  }
+  return card;
+}
+
+/**
+ * @param {ReportData} report
+ * @param {Parameters<typeof findingCard>[1]} zoom
+ */
+function addFindings(report, zoom) {
+  const cards = report.findings.map((finding) => findingCard(finding, zoom));
+  cards[0]?.querySelector('details')?.setAttribute('open', '');
+  /** @type {(title: string, children: Node[]) => Child} */
+  const folded = (title, children) => (children.length === 0 ? null : element('details', '', element('summary', 'faint', title), ...children));
+  const reasons = [...new Set(report.unevaluated.map((rule) => rule.reason))].map((reason) => hint(
+    `${report.unevaluated.filter((rule) => rule.reason === reason).map((rule) => rule.rule).join(', ')}: ${reason}`));
+  addSection('findings', 'What to fix first',
+    cards.length === 0 ? hint('No findings.') : null,
+    ...cards.slice(0, FINDINGS_SHOWN),
+    folded(`${cards.length - FINDINGS_SHOWN} more`, cards.slice(FINDINGS_SHOWN)),
+    folded(`Rules not evaluated: ${report.unevaluated.length}`, reasons));
+}

@@ -1,0 +1,200 @@
+#include "tools/export/tracks.h"
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "absl/strings/str_cat.h"
+#include "tools/analysis/durations.h"
+#include "tools/analysis/integrity.h"
+#include "tools/analysis/timeline/host_context.h"
+#include "tools/trace/labels.h"
+
+namespace prof {
+namespace {
+
+constexpr int64_t kBusySteps = 1000;
+
+// `events` is in order of start, with the longer first among equals.
+void AddTracks(const Track& pattern, const std::vector<const TraceEvent*>& events, bool nests,
+               std::vector<Track>& tracks) {
+  const size_t first = tracks.size();
+  // For each track, the ends of its open events.
+  std::vector<std::vector<int64_t>> open_ns;
+  for (const TraceEvent* event : events) {
+    size_t index = 0;
+    for (; index < open_ns.size(); ++index) {
+      std::vector<int64_t>& ends_ns = open_ns[index];
+      while (!ends_ns.empty() && ends_ns.back() <= event->start_ns) ends_ns.pop_back();
+      if (ends_ns.empty() || (nests && event->end_ns <= ends_ns.back())) break;
+    }
+    if (index == open_ns.size()) {
+      open_ns.emplace_back();
+      Track& added = tracks.emplace_back(pattern);
+      if (index > 0) absl::StrAppend(&added.name, " (", index + 1, ")");
+      if (index > 0) added.thread.reset();
+    }
+    tracks[first + index].items.push_back({event, static_cast<uint32_t>(open_ns[index].size())});
+    open_ns[index].push_back(event->end_ns);
+  }
+}
+
+void AddThreads(const Trace& trace, size_t index, std::vector<Track>& tracks) {
+  const ProcessTrace& process = trace.processes[index];
+  std::map<uint32_t, std::vector<const TraceEvent*>> threads;
+  for (const auto* list :
+       {&process.ranges, &process.calls, &process.os_calls, &process.overheads, &process.marks}) {
+    std::map<uint32_t, size_t> before;
+    for (const auto& [thread, events] : threads) before[thread] = events.size();
+    for (const TraceEvent& event : *list) threads[event.thread()].push_back(&event);
+    for (auto& [thread, events] : threads) {
+      std::inplace_merge(events.begin(), events.begin() + static_cast<ptrdiff_t>(before[thread]),
+                         events.end(), [](const TraceEvent* a, const TraceEvent* b) {
+                           return std::tie(a->start_ns, b->end_ns) <
+                                  std::tie(b->start_ns, a->end_ns);
+                         });
+    }
+  }
+  const auto& names = trace.recording.processes[index].thread_names;
+  for (const auto& [thread, events] : threads) {
+    const auto name = names.find(thread);
+    const std::string title = name == names.end() ? absl::StrCat("Thread ", thread)
+                              : name->second.starts_with("thread ")
+                                  ? name->second
+                                  : absl::StrCat(name->second, " ", thread);
+    AddTracks(thread == 0 ? Track{index, "Profiler"} : Track{index, title, thread}, events,
+              /*nests=*/true, tracks);
+  }
+}
+
+void AddStreams(const Lane& lane, std::vector<Track>& tracks) {
+  std::map<std::optional<uint32_t>, std::vector<const TraceEvent*>> streams;
+  for (const TraceEvent* event : lane.work) {
+    const v1::Shape& fields = event->shape->fields;
+    streams[fields.has_stream() ? std::optional(fields.stream()) : std::nullopt].push_back(event);
+  }
+  for (const auto& [stream, events] : streams) {
+    AddTracks(
+        {lane.process, GpuTitle(lane) + (stream ? absl::StrCat(" stream ", *stream) : " no stream"),
+         std::nullopt, &lane},
+        events, /*nests=*/false, tracks);
+  }
+}
+
+CounterTrack BusyTrack(const Lane& lane) {
+  CounterTrack track{lane.process, GpuTitle(lane) + " busy %"};
+  const int64_t step_ns = lane.span.duration_ns() / kBusySteps + 1;
+  for (int64_t from_ns = lane.span.start_ns; from_ns < lane.span.end_ns; from_ns += step_ns) {
+    const Interval step{from_ns, std::min(from_ns + step_ns, lane.span.end_ns)};
+    int64_t busy_ns = 0;
+    for (const Interval& part : Touching(lane.busy, step))
+      busy_ns += std::min(part.end_ns, step.end_ns) - std::max(part.start_ns, step.start_ns);
+    track.points.emplace_back(from_ns, PercentOf(busy_ns, step.duration_ns()));
+  }
+  track.points.emplace_back(lane.span.end_ns, 0);
+  return track;
+}
+
+void AddMemoryTracks(const ProcessTrace& process, size_t index, std::vector<CounterTrack>& tracks) {
+  std::map<std::string, CounterTrack> by_name;
+  std::multimap<uint64_t, std::pair<CounterTrack*, double>> live;
+  const auto change = [](CounterTrack& track, int64_t time_ns, double bytes) {
+    track.points.emplace_back(time_ns,
+                              (track.points.empty() ? 0 : track.points.back().second) + bytes);
+  };
+  for (size_t i = 0; i < process.memory.size(); ++i) {
+    const TraceEvent& event = process.memory[i];
+    if (event.shape->kind == v1::EVENT_KIND_ALLOCATION) {
+      const v1::Shape& fields = event.shape->fields;
+      const std::string name =
+          absl::StrCat("GPU ", fields.device(), " ", Word(fields.memory()), " memory");
+      CounterTrack& track =
+          by_name.try_emplace(name, CounterTrack{index, name, true}).first->second;
+      change(track, event.start_ns, static_cast<double>(event.bytes));
+      live.emplace(process.addresses[i], std::pair(&track, static_cast<double>(event.bytes)));
+    } else if (const auto block = live.find(process.addresses[i]); block != live.end()) {
+      change(*block->second.first, event.start_ns, -block->second.second);
+      live.erase(block);
+    }
+  }
+  for (auto& [name, track] : by_name) tracks.push_back(std::move(track));
+}
+
+}  // namespace
+
+std::vector<Track> TracksOf(const Timeline& timeline) {
+  std::vector<Track> tracks;
+  auto lane = timeline.lanes.begin();
+  for (size_t process = 0; process < timeline.trace.processes.size(); ++process) {
+    AddThreads(timeline.trace, process, tracks);
+    for (; lane != timeline.lanes.end() && lane->process == process; ++lane)
+      AddStreams(*lane, tracks);
+  }
+  return tracks;
+}
+
+std::string ProcessTitle(const Process& process) {
+  return (process.identity.has_rank() ? absl::StrCat("rank ", process.identity.rank(), ": ") : "") +
+         NameOf(process);
+}
+
+std::string GpuTitle(const Lane& lane) { return absl::StrCat("GPU ", lane.device.value_or(0)); }
+
+std::string CategoryOf(const EventShape& shape) {
+  if (shape.is_nccl) return "nccl";
+  if (shape.is_copy()) return "copy";
+  if (shape.kind == v1::EVENT_KIND_API) return "call";
+  if (shape.kind == v1::EVENT_KIND_PROFILED_LAUNCH) return "overhead";
+  if (shape.kind == v1::EVENT_KIND_OPEN_RANGE) return "range";
+  return shape.is_operator ? "operator" : Word(shape.kind);
+}
+
+std::vector<std::pair<std::string, std::string>> DetailsOf(const Timeline& timeline, size_t process,
+                                                           const TraceEvent& event) {
+  const v1::Shape& fields = event.shape->fields;
+  std::vector<std::pair<std::string, std::string>> details;
+  if (fields.has_grid_x()) details = {{"grid", GridText(fields)}, {"block", BlockText(fields)}};
+  if (fields.has_registers_per_thread())
+    details.emplace_back("registers", std::to_string(fields.registers_per_thread()));
+  if (event.bytes != 0) details.emplace_back("bytes", std::to_string(event.bytes));
+  if (event.shape->is_pageable()) details.emplace_back("host memory", "pageable");
+  if (fields.result() != 0) details.emplace_back("result", std::to_string(fields.result()));
+  if (event.shape->kind == v1::EVENT_KIND_OPEN_RANGE) details.emplace_back("end", "never recorded");
+  const bool made_by_a_line = IsGpuWork(event.shape->kind) || event.shape->role != CallRole::kOther;
+  const CallStack* stack =
+      made_by_a_line ? StackOf(timeline, process, event) : timeline.stacks.Of(event);
+  if (stack != nullptr) details.emplace_back("line", stack->caller().Place());
+  return details;
+}
+
+std::vector<CounterTrack> CounterTracksOf(const Timeline& timeline) {
+  std::vector<CounterTrack> tracks;
+  tracks.reserve(timeline.lanes.size());
+  for (const Lane& lane : timeline.lanes) tracks.push_back(BusyTrack(lane));
+  for (size_t i = 0; i < timeline.trace.processes.size(); ++i)
+    AddMemoryTracks(timeline.trace.processes[i], i, tracks);
+  return tracks;
+}
+
+std::vector<int64_t> DistinctPids(const Recording& recording) {
+  // Above Linux's largest.
+  int64_t spare = 1 << 23;
+  std::set<int64_t> taken = {0};
+  std::vector<int64_t> pids;
+  for (const Process& process : recording.processes) {
+    int64_t pid = process.identity.pid() & INT32_MAX;
+    while (!taken.insert(pid).second) pid = ++spare;
+    pids.push_back(pid);
+  }
+  return pids;
+}
+
+int64_t ShiftToPositiveNs(const Recording& recording) {
+  int64_t shift_ns = 0;
+  for (const Process& process : recording.processes) {
+    if (process.extent_ns) shift_ns = std::max(shift_ns, -process.extent_ns->first);
+  }
+  return shift_ns;
+}
+
+}  // namespace prof

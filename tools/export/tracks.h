@@ -1,0 +1,61 @@
+// A timeline laid out for viewers.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "tools/analysis/timeline/timeline.h"
+
+namespace prof {
+
+// Events that one row of a viewer can show: they nest, and on a stream do not overlap at all.
+struct Track {
+  struct Item {
+    const TraceEvent* event;
+    uint32_t depth;
+  };
+
+  size_t process = 0;
+  std::string name;
+  // Of a thread's first track.
+  std::optional<uint32_t> thread;
+  // Of a stream.
+  const Lane* lane = nullptr;
+  // In order of start, a parent before its children.
+  std::vector<Item> items;
+};
+
+// By process: each thread, and then each device's streams. What would overlap gets a further track.
+std::vector<Track> TracksOf(const Timeline& timeline);
+
+// "rank 3: python (pid 12)".
+std::string ProcessTitle(const Process& process);
+
+// "GPU 0".
+std::string GpuTitle(const Lane& lane);
+
+// "kernel", "copy", "range", "call" and so on.
+std::string CategoryOf(const EventShape& shape);
+
+// The grid, size and the like, as names and values.
+std::vector<std::pair<std::string, std::string>> DetailsOf(const Timeline& timeline, size_t process,
+                                                           const TraceEvent& event);
+
+struct CounterTrack {
+  size_t process = 0;
+  std::string name;
+  bool is_bytes = false;
+  // Each value holds from its time until the next.
+  std::vector<std::pair<int64_t, double>> points;
+};
+
+// How busy each GPU is, in a thousand steps, and the live bytes of each kind of memory.
+std::vector<CounterTrack> CounterTracksOf(const Timeline& timeline);
+
+// For viewers that tell processes apart by pid: the real one, unless it is taken.
+std::vector<int64_t> DistinctPids(const Recording& recording);
+
+// What to add to job time, so that nothing starts before 0.
+int64_t ShiftToPositiveNs(const Recording& recording);
+
+}  // namespace prof

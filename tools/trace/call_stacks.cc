@@ -1,0 +1,120 @@
+#include "tools/trace/call_stacks.h"
+
+#include <algorithm>
+
+#include "absl/strings/numbers.h"
+#include "absl/strings/str_split.h"
+#include "proto/symbols.h"
+
+namespace prof {
+namespace {
+
+bool HasAny(const std::string& text, std::initializer_list<std::string_view> parts) {
+  return std::ranges::any_of(
+      parts, [&](std::string_view part) { return text.find(part) != std::string::npos; });
+}
+
+std::vector<std::vector<std::string>> FieldsOfLines(const std::string& text) {
+  std::vector<std::vector<std::string>> lines;
+  for (const absl::string_view line : absl::StrSplit(text, '\n', absl::SkipEmpty()))
+    lines.emplace_back(absl::StrSplit(line, absl::MaxSplits('\t', 2)));
+  return lines;
+}
+
+bool IsLaunchStub(const StackFrame& frame) { return HasAny(frame.function, {"__device_stub_"}); }
+
+// A static runtime is in the program's own file, so it is known by its names.
+bool IsCudas(const StackFrame& frame) {
+  const std::string name = BareFunctionName(frame.function);
+  return HasAny(frame.module,
+                {"/libcuda.so", "/libcudart.so", "/libcupti.so", "/libprof_osrt.so"}) ||
+         HasAny(frame.file, {"/nvtx3/", "/cuda_runtime.h", ".cudafe1.", "/crt/"}) ||
+         IsLaunchStub(frame) ||
+         (frame.file.empty() && (name.starts_with("__cuda") ||
+                                 name.starts_with("libcudart_static") || name.starts_with("nvtx") ||
+                                 (name.starts_with("cuda") && RoleOf(name) != CallRole::kOther)));
+}
+
+bool IsLibrarys(const StackFrame& frame) {
+  if (frame.module.empty()) return HasAny(frame.file, {"-packages/", "/lib/python3", "<frozen "});
+  return HasAny(frame.module, {"-packages/", "/lib/python3", "/bin/python", "/libpython", "/libcu",
+                               "/libnccl", "/libffi", "/libc.so", "/libstdc++"}) ||
+         frame.module.starts_with("/usr/lib") || frame.file.starts_with("/usr/include/") ||
+         frame.file.starts_with("/usr/lib/");
+}
+
+// The innermost first.
+std::vector<StackFrame> NativeFrames(const std::string& text, Symbolizer& symbolizer) {
+  std::vector<StackFrame> frames;
+  std::string build_id;
+  std::string path;
+  for (const std::vector<std::string>& fields : FieldsOfLines(text)) {
+    if (fields.size() == 3) std::tie(build_id, path) = std::tie(fields[1], fields[2]);
+    std::ranges::copy(
+        symbolizer.FramesAt(path, build_id, std::strtoull(fields[0].c_str(), nullptr, 16)),
+        std::back_inserter(frames));
+  }
+  // Up to the last of CUDA's frames, and the function that nvcc names after the kernel, if it has
+  // one.
+  auto end = std::ranges::find_if(frames.rbegin(), frames.rend(), IsCudas).base();
+  if (end != frames.begin() && end != frames.end() && IsLaunchStub(*std::prev(end)) &&
+      HasAny(std::prev(end)->function, {BareFunctionName(end->function)}))
+    ++end;
+  frames.erase(frames.begin(), end);
+  return frames;
+}
+
+}  // namespace
+
+CallStacks::CallStacks(const Trace& trace) {
+  for (const ProcessTrace& process : trace.processes) {
+    std::map<uint32_t, std::vector<const TraceEvent*>> at_ranges;
+    for (const TraceEvent& stack : process.stacks) {
+      if (stack.link != nullptr) by_event_.try_emplace(stack.link, stack.shape);
+      if (stack.correlation_id == 0) at_ranges[stack.thread()].push_back(&stack);
+    }
+    // A range's stack is taken just before it starts.
+    std::map<uint32_t, size_t> used;
+    for (const TraceEvent& range : process.ranges) {
+      const auto stacks = at_ranges.find(range.thread());
+      if (stacks == at_ranges.end()) continue;
+      const size_t count =
+          std::ranges::upper_bound(stacks->second, range.start_ns, {}, &TraceEvent::start_ns) -
+          stacks->second.begin();
+      if (std::exchange(used[range.thread()], count) != count)
+        by_event_[&range] = stacks->second[count - 1]->shape;
+    }
+  }
+}
+
+CallStack CallStacks::Resolve(const EventShape& shape) const {
+  std::vector<StackFrame> frames = NativeFrames(shape.native_stack, symbolizer_);
+  if (!shape.python_stack.empty()) {
+    const auto interprets = [](const StackFrame& frame) {
+      return frame.function.starts_with("_Py") || frame.function.starts_with("Py") ||
+             HasAny(frame.module, {"/bin/python", "/libpython"});
+    };
+    frames.erase(std::ranges::find_if(frames, interprets), frames.end());
+  }
+  for (const std::vector<std::string>& fields : FieldsOfLines(shape.python_stack)) {
+    int line = 0;
+    if (fields.size() == 3 && absl::SimpleAtoi(fields[0], &line))
+      frames.push_back({fields[1], fields[2], line});
+  }
+  // A line is worth more than a nearer function without one.
+  auto user = std::ranges::find_if(
+      frames, [](const StackFrame& frame) { return !IsLibrarys(frame) && !frame.file.empty(); });
+  if (user == frames.end()) user = std::ranges::find_if_not(frames, IsLibrarys);
+  return {{frames.rbegin(), frames.rend()},
+          user == frames.end() ? std::nullopt : std::optional(*user)};
+}
+
+const CallStack* CallStacks::Of(const TraceEvent& event) const {
+  const auto found = by_event_.find(IsGpuWork(event.shape->kind) ? event.link : &event);
+  if (found == by_event_.end()) return nullptr;
+  const auto [entry, added] = resolved_.try_emplace(found->second);
+  if (added) entry->second = Resolve(*found->second);
+  return entry->second.frames.empty() ? nullptr : &entry->second;
+}
+
+}  // namespace prof
