@@ -123,6 +123,24 @@ void ExitTime(Bench& bench) {
   }
 }
 
+void HostContext(Bench& bench) {
+  const std::string prof = bench.InBundle("bin/prof");
+  bench.Run({prof, "run", "-f", "-o", "traces/host", "--trace=cuda,nvtx,osrt", "--osrt-threshold=0",
+             "--backtrace=cuda,nvtx", bench.InBundle("programs/train_slow")});
+  const Json reports = Json::parse(
+      bench.Run({prof, "stats", "traces/host", "-r", "callers,osrt", "--format", "json"}));
+  std::map<std::string, int64_t> counts;
+  for (const Json& row : reports["callers"]) {
+    if (row["name"].get<std::string>().starts_with("train_slow.cu:"))
+      counts[row["call"]] += row["count"].get<int64_t>();
+  }
+  bench.Equal("host: launches with their line", counts["cudaLaunchKernel"], 3300);
+  bench.Equal("host: copies with their line", counts["cudaMemcpy"], 100);
+  bench.Equal("host: syncs with their line", counts["cudaDeviceSynchronize"], 50);
+  bench.Check("host: libc calls", !reports["osrt"].empty(),
+              std::to_string(Sum(reports["osrt"], "count")));
+}
+
 void ExitWhileRunning(Bench& bench) {
   bench.Run({bench.InBundle("programs/leave_running")}, bench.Preload("leave_running"));
   const Json info = Json::parse(
@@ -152,6 +170,7 @@ void CheckAccuracy(Bench& bench) {
   bench.Step("api_only", [&] { ApiOnly(bench); });
   bench.Step("windows", [&] { Windows(bench); });
   bench.Step("exit time", [&] { ExitTime(bench); });
+  bench.Step("host context", [&] { HostContext(bench); });
   bench.Step("leave_running", [&] { ExitWhileRunning(bench); });
   bench.Step("raw buffers", [&] { SaveRawBuffers(bench); });
 }

@@ -28,11 +28,16 @@ function drawn(model) {
 
 test('DevTools draws every kernel of the JSON, with its flow', async () => {
   const name = 'nsys/t4-cupy-nvtx.sqlite';
-  const model = await devToolsModel(chromeEvents(recording(name)));
-  const kernels = drawn(model).filter((event) => WORK.includes(event.cat));
+  const events = chromeEvents(recording(name));
+  const slices = drawn(await devToolsModel(events));
+  const kernels = slices.filter((event) => WORK.includes(event.cat));
   assert.equal(kernels.length, expected[name].kernels);
   assert.equal(Math.round(sum(kernels.map((event) => event.dur * 1000))), expected[name].kernel_ns);
-  assert.equal(model.Flows.flows.length, expected[name].kernels + expected[name].memcpys);
+  const place = (event) => `${event.pid} ${event.tid} ${event.ts}`;
+  for (const [phase, categories] of [['s', ['call']], ['f', ['kernel', 'copy']]]) {
+    const places = new Set(slices.filter((event) => categories.includes(event.cat)).map(place));
+    assert.equal(events.filter((event) => event.ph === phase && places.has(place(event))).length, expected[name].kernels + expected[name].memcpys);
+  }
 });
 
 test('kernels that overlap on a stream are all drawn', async () => {

@@ -147,7 +147,7 @@ Json RanksJson(const Timeline& timeline) {
     const int64_t busy_ns = TotalNs(rank.lane->busy);
     int64_t idle_ns = 0;
     for (const Slice& slice : rank.lane->slices)
-      idle_ns += IsIdle(slice.cause) ? slice.when.duration_ns() : 0;
+      idle_ns += IsIdle(slice) ? slice.when.duration_ns() : 0;
     list.push_back({{"name", LaneName(timeline, *rank.lane)},
                     {"compute", rank.compute_ns - rank.overlap_ns},
                     {"overlap", rank.overlap_ns},

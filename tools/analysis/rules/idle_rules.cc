@@ -26,8 +26,7 @@ ByCause IdleByCause(const Lane& lane, Interval window) {
   for (const Slice& slice : lane.slices) {
     const int64_t shared_ns =
         std::min(slice.when.end_ns, window.end_ns) - std::max(slice.when.start_ns, window.start_ns);
-    if (IsIdle(slice.cause) && shared_ns > 0)
-      causes_ns[static_cast<size_t>(slice.cause)] += shared_ns;
+    if (IsIdle(slice) && shared_ns > 0) causes_ns[static_cast<size_t>(slice.cause)] += shared_ns;
   }
   return causes_ns;
 }

@@ -10,7 +10,7 @@ namespace {
 
 // Start-up goes on for as long as one-off costs are at least this share of the time.
 constexpr double kLeastOneOffShare = 0.1;
-constexpr double kLeastSetUpShare = 0.05;
+constexpr double kLeastSetUpShare = 0.1;
 constexpr int64_t kLeastSetUpNs = 100'000;
 constexpr size_t kLeastKernelsOfALoop = 20;
 constexpr double kUploadRatio = 4;
@@ -37,8 +37,7 @@ int64_t SetUpNs(const Lane& lane, const Gap& gap) {
 int64_t HostMadeNs(const Lane& lane, const Gap& gap) {
   int64_t total_ns = 0;
   for (const Slice& slice : lane.SlicesOf(gap)) {
-    if (slice.cause != Cause::kUnrecorded && slice.cause != Cause::kQueued &&
-        slice.cause != Cause::kUnknown)
+    if (IsIdle(slice) && slice.cause != Cause::kQueued && slice.cause != Cause::kUnknown)
       total_ns += slice.when.duration_ns();
   }
   return total_ns;

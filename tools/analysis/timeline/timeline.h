@@ -27,9 +27,6 @@ enum class Cause : uint8_t {
 };
 inline constexpr size_t kCauses = static_cast<size_t>(Cause::kUnknown) + 1;
 
-// Whether the GPU is known to have had nothing of the program's to do.
-inline bool IsIdle(Cause cause) { return cause != Cause::kUnrecorded; }
-
 // "sync", and "Host blocked in a sync".
 std::string CauseKey(Cause cause);
 std::string Label(Cause cause);
@@ -41,6 +38,12 @@ struct Slice {
   // The call or overhead, or for kHost the enclosing range. May be null.
   const TraceEvent* detail = nullptr;
 };
+
+// Not where recording was off, or paused for counters: the GPU may have been busy then.
+inline bool IsIdle(const Slice& slice) {
+  return slice.cause != Cause::kUnrecorded &&
+         (slice.cause != Cause::kProfiler || slice.detail != nullptr);
+}
 
 // With the range, for the host.
 std::string Label(const Slice& slice);

@@ -2,7 +2,7 @@
 'use strict';
 
 const SERIES_COLOURS = ['kernel', 'idle_host', 'copy', 'nccl', 'idle_sync', 'idle_queued'];
-const PLOT = { width: 1000, left: 86, right: 985, top: 12 };
+const PLOT = { width: 1000, left: 86, right: 975, top: 12 };
 
 /**
  * A chart's grid and labels. Each tick is a place in pixels and its text.
@@ -52,7 +52,7 @@ function addRoofline(kernels) {
     const known = points.find((point) => point.precision === precision && point.peak && point.bandwidth);
     return known?.peak && known.bandwidth ? [{ precision, peak: known.peak, bandwidth: known.bandwidth }] : [];
   });
-  const x = logScale([...points.map((point) => point.intensity), ...roofs.map((roof) => roof.peak / roof.bandwidth)], PLOT.left, PLOT.right);
+  const x = logScale([...points.map((point) => point.intensity), ...roofs.flatMap((roof) => [roof.peak / roof.bandwidth, roof.peak / roof.bandwidth / 10])], PLOT.left, PLOT.right);
   const y = logScale([...points.flatMap((point) => [point.flops, point.roof ?? point.flops]),
     ...roofs.flatMap((roof) => [roof.peak, roof.bandwidth * x.powers[0]])], bottom, PLOT.top);
   const chart = chartFrame(bottom, x.powers.map((power) => [x.place(power), String(power)]),

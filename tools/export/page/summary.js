@@ -1,13 +1,13 @@
 // The first screen: whether the data is whole, where the time went, and the findings.
 'use strict';
 
-const FINDINGS_SHOWN = 4;
+const FINDINGS_SHOWN = 3;
 
 /** @param {PageData} data */
 function integrity(data) {
   return element('div', 'integrity',
     element('span', `badge ${data.whole ? 'good' : 'error'}`, data.whole ? 'The data is whole' : 'Data is missing'),
-    ...data.warnings.map((warning) => element('p', 'warning', warning[0].toUpperCase() + warning.slice(1))));
+    ...data.warnings.map((warning) => element('p', 'warning', warning)));
 }
 
 /** @param {ReportData} report */
@@ -17,7 +17,7 @@ function addSummary(report) {
   const bar = stackedBar(parts, whole);
   bar.classList.add('tall');
   const rows = parts.filter((part) => part.ns >= whole / 1000).map((part) => element('tr', '',
-    element('td', '', patch(part.category, 'swatch'), part.idle && part.category !== 'idle_unrecorded' ? `Idle: ${part.label}` : part.label),
+    element('td', '', patch(part.category, 'swatch'), part.idle && !['idle_unrecorded', 'idle_profiler'].includes(part.category) ? `Idle: ${part.label}` : part.label),
     element('td', 'number', formatDuration(part.ns)),
     element('td', 'number faint', formatPercent((100 * part.ns) / whole))));
   addSection('summary', 'Where the time went',
@@ -32,9 +32,10 @@ function addSummary(report) {
  * @param {((focus: [number, number], process: number | null) => void) | null} zoom
  */
 function findingCard(finding, zoom) {
+  const further = finding.rule === 'low-gpu-utilization' ? 'a further ' : '';
   const claim = element('div', 'claim',
     element('div', 'head', element('span', `badge ${finding.severity}`, finding.severity), element('strong', '', finding.rule),
-      element('span', 'gain faint', finding.gain === null ? '' : `saves up to ${formatDuration(finding.gain)}`)),
+      element('span', 'gain faint', finding.gain === null ? '' : `saves up to ${further}${formatDuration(finding.gain)}`)),
     element('div', '', ...prose(finding.summary)));
   const card = element('div', 'finding', claim, element('details', '',
     element('summary', 'faint', 'Fix and evidence'),

@@ -88,7 +88,7 @@ class TimelinePainter {
     const top = this.y(row);
     let [column, filled, widest, category] = [-1, 0, -1, ''];
     const flush = () => {
-      this.context.globalAlpha = Math.min(1, 0.2 + filled);
+      this.context.globalAlpha = Math.min(1, (category.startsWith('idle_') ? 0 : 0.3) + filled);
       if (category) this.box(category, column, top, 1, ROW_HEIGHT - 1);
       [filled, widest, category] = [0, -1, ''];
     };
