@@ -42,6 +42,16 @@ void AddCauses(const ByCause& causes_ns, Finding& finding) {
   }
 }
 
+std::string AroundOperator(const Study& study, const StudiedLane& lane, const TraceEvent* range) {
+  if (range == nullptr || !range->shape->is_operator) return "";
+  for (const TraceEvent* outer :
+       study.timeline.owners[lane.lane.process].At(range->thread(), range->start_ns)) {
+    if (!outer->shape->is_operator)
+      return " That operator runs inside " + Quoted(outer->shape->group) + ".";
+  }
+  return "";
+}
+
 std::string OsSentence(const Study& study, const StudiedLane& lane, int64_t idle_ns) {
   OsTime time;
   for (const Gap& gap : lane.lane.gaps) {
@@ -89,6 +99,7 @@ void HostStarvation(const Study& study, Ruling& ruling) {
                                        ? ", and " + Span(idle_ns - entry->total_ns) +
                                              " more in other host code."
                                        : ".");
+  finding.summary += AroundOperator(study, *lane, entry->longest.detail);
   finding.summary += OsSentence(study, *lane, idle_ns);
   AddLargest(account, "inside", finding);
   AddEachLane(study, Owner::kHostStarvation, finding);

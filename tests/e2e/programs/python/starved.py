@@ -1,4 +1,4 @@
-"""Sleeps in a "load" range, and then launches kernels with the GIL released."""
+"""Sleeps in a "load" range, and then launches with the GIL released."""
 
 import contextlib
 import ctypes
