@@ -6,8 +6,10 @@
 #include <array>
 #include <charconv>
 #include <climits>
+#include <cstdio>
 #include <cstdlib>
 #include <cstring>
+#include <memory>
 #include <utility>
 
 namespace prof {
@@ -35,10 +37,25 @@ std::string BuildIdIn(const dl_phdr_info& object, const ElfW(Phdr) & segment) {
   return "";
 }
 
-std::string PathOfModule(const char* name) {
-  std::array<char, PATH_MAX> whole{};
-  const bool found = realpath(*name == '\0' ? "/proc/self/exe" : name, whole.data()) != nullptr;
-  std::string path = found ? whole.data() : name;
+// What the kernel has mapped at an address, or nothing.
+std::string FileMappedAt(uintptr_t address) {
+  const std::unique_ptr<FILE, int (*)(FILE*)> maps(std::fopen("/proc/self/maps", "re"),
+                                                   std::fclose);
+  std::array<char, PATH_MAX + 128> line{};
+  while (maps != nullptr && std::fgets(line.data(), line.size(), maps.get()) != nullptr) {
+    char* rest = nullptr;
+    if (std::strtoull(line.data(), &rest, 16) > address) break;
+    if (std::strtoull(rest + 1, &rest, 16) <= address) continue;
+    const char* path = std::strchr(rest, '/');
+    return path == nullptr ? "" : std::string(path, std::strcspn(path, "\n"));
+  }
+  return "";
+}
+
+std::string PathOfModule(const char* name, uintptr_t start) {
+  // A relative name was relative to the folder of that time.
+  std::string path = *name == '/' ? name : FileMappedAt(start);
+  if (path.empty()) path = name;
   std::ranges::replace(path, '\n', '?');
   return path;
 }
@@ -50,16 +67,24 @@ std::mutex& ModuleMap::ForkMutex() {
   return mutex;
 }
 
-void ModuleMap::Refresh() {
+uint64_t ModuleMap::LoaderChanges() {
+  uint64_t changes = 1;
+  const auto visit = [](dl_phdr_info* object, size_t /*size*/, void* data) {
+    *static_cast<uint64_t*>(data) += object->dlpi_adds + object->dlpi_subs;
+    return 1;
+  };
+  const std::lock_guard lock(ForkMutex());
+  dl_iterate_phdr(visit, &changes);
+  return changes;
+}
+
+ModuleMap ModuleMap::OfNow() {
   struct Listing {
-    uint64_t changes;
     std::vector<std::pair<Module, std::string>> modules;
     bool failed = false;
-  } listing{changes_};
+  } listing;
   const auto visit = [](dl_phdr_info* object, size_t /*size*/, void* data) noexcept {
     Listing& into = *static_cast<Listing*>(data);
-    const uint64_t changes = object->dlpi_adds + object->dlpi_subs;
-    if (into.modules.empty() && std::exchange(into.changes, changes) == changes) return 1;
     // An exception would leave the loader's list locked.
     try {
       Module module{.bias = object->dlpi_addr};
@@ -81,14 +106,14 @@ void ModuleMap::Refresh() {
     const std::lock_guard lock(ForkMutex());
     dl_iterate_phdr(visit, &listing);
   }
-  if (listing.modules.empty() || listing.failed) return;
-  modules_.clear();
+  if (listing.failed) throw std::bad_alloc();
+  ModuleMap map;
   for (auto& [module, name] : listing.modules) {
-    module.label = "\t" + module.label + "\t" + PathOfModule(name.c_str());
-    modules_.push_back(std::move(module));
+    module.label = "\t" + module.label + "\t" + PathOfModule(name.c_str(), module.start);
+    map.modules_.push_back(std::move(module));
   }
-  std::ranges::sort(modules_, {}, &Module::start);
-  changes_ = listing.changes;
+  std::ranges::sort(map.modules_, {}, &Module::start);
+  return map;
 }
 
 const ModuleMap::Module* ModuleMap::Find(uintptr_t address) const {

@@ -8,12 +8,13 @@
 
 namespace prof {
 
-// The process's executable and libraries, for turning addresses into places in files. For one
-// thread.
+// The process's executable and libraries at one time, for turning addresses into places in files.
 class ModuleMap {
  public:
-  // Costs little unless something was loaded or unloaded.
-  void Refresh();
+  // Rises whenever a library is loaded or unloaded, and is never 0.
+  static uint64_t LoaderChanges();
+
+  static ModuleMap OfNow();
 
   // Lines as Shape.native_stack_ref has them, without libprof's own frames.
   std::string Describe(std::span<const uintptr_t> return_addresses) const;
@@ -33,7 +34,6 @@ class ModuleMap {
   const Module* Find(uintptr_t address) const;
 
   std::vector<Module> modules_;
-  uint64_t changes_ = 0;
 };
 
 }  // namespace prof

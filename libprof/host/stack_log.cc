@@ -36,6 +36,7 @@ _Unwind_Reason_Code AddFrame(_Unwind_Context* context, void* data) {
 // The addresses follow it, and then the Python frames.
 struct StackLog::Entry {
   int64_t time_ns = 0;
+  uint64_t map = 0;
   uint32_t thread = 0;
   uint32_t correlation_id = 0;
   uint32_t address_bytes = 0;
@@ -48,20 +49,30 @@ void StackLog::SetPoints(StackPoints native, StackPoints python) {
   if ((call_kinds_ | range_kinds_) != 0) logbook_.AddKind(wire::EventKind::kStack);
 }
 
-const PythonFrames* StackLog::Python() {
-  if (!looked_for_python_.load(std::memory_order_acquire)) {
+const PythonFrames* StackLog::Python(uint64_t loader_changes) {
+  constexpr uint64_t kSettled = UINT64_MAX;
+  if (looked_for_python_ < loader_changes) {
     // Outside our lock, since it takes the loader's.
     std::string problem;
     const std::optional<PythonFrames> found = PythonFrames::Find(problem);
     const std::lock_guard lock(mutex_);
-    if (!looked_for_python_) {
+    if (looked_for_python_ != kSettled) {
       python_ = found;
       if (!problem.empty()) Log(problem);
       if (!problem.empty()) logbook_.Note(problem);
-      looked_for_python_ = true;
+      looked_for_python_ = found || !problem.empty() ? kSettled : loader_changes;
     }
   }
-  return python_ ? &*python_ : nullptr;
+  return looked_for_python_ == kSettled && python_ ? &*python_ : nullptr;
+}
+
+bool StackLog::UpdateModules(uint64_t loader_changes) {
+  if (loader_changes <= map_changes_) return true;
+  if (latest_map_ + 1 - map_being_read_ >= maps_.size()) return false;
+  maps_[(latest_map_ + 1) % maps_.size()] = ModuleMap::OfNow();
+  ++latest_map_;
+  map_changes_ = loader_changes;
+  return true;
 }
 
 void StackLog::Take(uint8_t kinds, uint32_t correlation_id) noexcept {
@@ -79,21 +90,26 @@ void StackLog::Take(uint8_t kinds, uint32_t correlation_id) noexcept {
 void StackLog::Append(uint8_t kinds, uint32_t correlation_id) {
   NativeStack native;
   if ((kinds & kNativeStack) != 0) _Unwind_Backtrace(AddFrame, &native);
+  const uint64_t loader_changes = ModuleMap::LoaderChanges();
   std::string python;
-  if (const PythonFrames* frames = (kinds & kPythonStack) != 0 ? Python() : nullptr)
+  if (const PythonFrames* frames = (kinds & kPythonStack) != 0 ? Python(loader_changes) : nullptr)
     frames->Append(python, kMaxPythonBytes);
   if (native.depth == 0 && python.empty()) return;
-  const Entry entry{ReadClockNs(logbook_.clock()), static_cast<uint32_t>(gettid()), correlation_id,
-                    static_cast<uint32_t>(native.depth * sizeof(uintptr_t)),
-                    static_cast<uint32_t>(python.size())};
+  Entry entry{ReadClockNs(logbook_.clock()),
+              0,
+              static_cast<uint32_t>(gettid()),
+              correlation_id,
+              static_cast<uint32_t>(native.depth * sizeof(uintptr_t)),
+              static_cast<uint32_t>(python.size())};
   const size_t bytes = sizeof(entry) + entry.address_bytes + entry.python_bytes;
 
   const std::lock_guard lock(mutex_);
   std::byte* out = chain_.Reserve(bytes, /*spare=*/0);
-  if (out == nullptr) {
+  if (out == nullptr || (native.depth != 0 && !UpdateModules(loader_changes))) {
     logbook_.losses().Add(wire::EventKind::kStack, wire::LossCause::kBufferFull);
     return;
   }
+  entry.map = latest_map_;
   std::memcpy(out, &entry, sizeof(entry));
   std::memcpy(out + sizeof(entry), native.addresses.data(), entry.address_bytes);
   std::memcpy(out + sizeof(entry) + entry.address_bytes, python.data(), entry.python_bytes);
@@ -102,7 +118,6 @@ void StackLog::Append(uint8_t kinds, uint32_t correlation_id) {
 
 void StackLog::Drain(ChunkWriter& writer) {
   chain_.Read([&](std::span<const std::byte> bytes) {
-    modules_.Refresh();
     while (!bytes.empty()) {
       Entry entry;
       std::memcpy(&entry, bytes.data(), sizeof(entry));
@@ -113,12 +128,13 @@ void StackLog::Drain(ChunkWriter& writer) {
           entry.python_bytes);
       bytes = bytes.subspan(sizeof(entry) + entry.address_bytes + entry.python_bytes);
 
+      map_being_read_ = entry.map;
       ChunkEncoder& chunk = writer.chunk();
       Shape shape;
       shape.Set(wire::Shape::kThread, entry.thread);
       if (entry.address_bytes != 0) {
         shape.Set(wire::Shape::kNativeStackRef,
-                  chunk.Ref(modules_.Describe(
+                  chunk.Ref(maps_[entry.map % maps_.size()].Describe(
                       {native.addresses.data(), entry.address_bytes / sizeof(uintptr_t)})));
       }
       if (!python.empty()) shape.Set(wire::Shape::kPythonStackRef, chunk.Ref(python));

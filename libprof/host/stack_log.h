@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <atomic>
 #include <functional>
 #include <mutex>
@@ -35,19 +36,25 @@ class StackLog : public EventSource {
   }
   void Take(uint8_t kinds, uint32_t correlation_id) noexcept;
   void Append(uint8_t kinds, uint32_t correlation_id);
-  const PythonFrames* Python();
+  const PythonFrames* Python(uint64_t loader_changes);
+  bool UpdateModules(uint64_t loader_changes);
 
   Logbook& logbook_;
   const std::function<uint64_t(uint32_t)> widen_;
   std::atomic<uint8_t> call_kinds_ = 0;
   std::atomic<uint8_t> range_kinds_ = 0;
-  std::atomic<bool> looked_for_python_ = false;
+  // The loader's changes when Python was last looked for, or all ones once that is settled.
+  std::atomic<uint64_t> looked_for_python_ = 0;
   // Among the host's threads only; the writer never takes it.
   std::mutex mutex_;
   std::optional<PythonFrames> python_;
   BufferChain chain_;
-  // The writer's own.
-  ModuleMap modules_;
+  // A ring, since a library may be gone by the time that the writer reads its frames. Each entry
+  // names its map, and the writer says which it has reached.
+  std::array<ModuleMap, 16> maps_;
+  uint64_t map_changes_ = 0;
+  uint64_t latest_map_ = 0;
+  std::atomic<uint64_t> map_being_read_ = 0;
 };
 
 }  // namespace prof

@@ -26,12 +26,15 @@ using Function = Word (*)(Word, ...);
   X(pthread_mutex_timedlock) X(pthread_rwlock_rdlock) X(pthread_rwlock_wrlock) X(pwrite) \
   X(pwrite64) X(pwritev) X(pwritev64) X(read) X(readv) X(recv) X(recvfrom) X(recvmsg) X(select) \
   X(sem_clockwait) X(sem_timedwait) X(sem_wait) X(send) X(sendfile) X(sendfile64) X(sendmsg) \
-  X(sendto) X(sleep) X(usleep) X(waitpid) X(write) X(writev)
+  X(sendto) X(sleep) X(usleep) X(waitpid) X(write) X(writev) \
+  X(fstatat) X(fstatat64) X(lstat) X(lstat64) X(opendir) X(readdir) X(readdir64) X(stat) X(stat64) \
+  X(statx) X(system) X(wait) X(wait4) X(waitid)
 
 // What _FORTIFY_SOURCE turns some of them into.
 #define PROF_CHECKED_CALLS(X) \
   X(fgets) X(fread) X(poll) X(ppoll) X(pread) X(pread64) X(read) X(recv) X(recvfrom)
 // clang-format on
+#define PROF_OPEN_CALLS(X) X(open) X(open64) X(openat) X(openat64)
 
 // These two have an older version on x86-64, for another layout. exports.map gives ours the newer
 // one, so programs built for the older go straight to libc.
@@ -67,12 +70,13 @@ constexpr const char* kConditionVersion = nullptr;
 
 #define PROF_TARGET(name) constinit Target real_##name{#name};
 #define PROF_CHECKED_TARGET(name) constinit Target checked_##name{#name, "__" #name "_chk"};
+#define PROF_OPEN_TARGET(name) constinit Target checked_##name{#name, "__" #name "_2"};
 #define PROF_CONDITION_TARGET(name) constinit Target real_##name{#name, #name, kConditionVersion};
 PROF_BLOCKING_CALLS(PROF_TARGET)
 PROF_CHECKED_CALLS(PROF_CHECKED_TARGET)
+PROF_OPEN_CALLS(PROF_OPEN_TARGET)
 PROF_CONDITION_CALLS(PROF_CONDITION_TARGET)
 PROF_TARGET(pthread_mutex_lock)
-PROF_TARGET(pthread_mutex_trylock)
 
 int64_t NowNs(clockid_t clock) {
   timespec now{};
@@ -105,7 +109,7 @@ __attribute__((constructor)) void FindTargets() {
   PROF_CHECKED_CALLS(PROF_FIND_CHECKED)
   PROF_CONDITION_CALLS(PROF_FIND)
   PROF_FIND(pthread_mutex_lock)
-  PROF_FIND(pthread_mutex_trylock)
+  PROF_OPEN_CALLS(PROF_FIND_CHECKED)
   dlerror();
 }
 
@@ -119,18 +123,20 @@ __attribute__((constructor)) void FindTargets() {
   }
 #define PROF_PLAIN(name) PROF_STAND_IN(Plain_##name, #name, real_##name)
 #define PROF_CHECKED(name) PROF_STAND_IN(Checked_##name, "__" #name "_chk", checked_##name)
+#define PROF_OPEN(name) PROF_STAND_IN(Checked_##name, "__" #name "_2", checked_##name)
 PROF_BLOCKING_CALLS(PROF_PLAIN)
 PROF_CONDITION_CALLS(PROF_PLAIN)
 PROF_CHECKED_CALLS(PROF_CHECKED)
+PROF_OPEN_CALLS(PROF_OPEN)
 
-// Most locks are free, and are not worth two readings of the clock.
-__attribute__((visibility("default"))) Word LockMutex(Word mutex) __asm__("pthread_mutex_lock");
-Word LockMutex(Word mutex) {
-  if (listener.load(std::memory_order_relaxed) == nullptr)
-    return real_pthread_mutex_lock.Get()(mutex);
-  const Word result = real_pthread_mutex_trylock.Get()(mutex);
-  return static_cast<int>(result) == EBUSY ? Timed(real_pthread_mutex_lock, mutex, 0, 0, 0, 0, 0)
-                                           : result;
+// Most locks are free, which glibc marks with a first word of 0, and are not worth two readings of
+// the clock. Asking pthread_mutex_trylock() instead can leave a broken robust mutex locked.
+__attribute__((visibility("default"))) Word LockMutex(int* mutex) __asm__("pthread_mutex_lock");
+Word LockMutex(int* mutex) {
+  const auto word = reinterpret_cast<Word>(mutex);
+  return __atomic_load_n(mutex, __ATOMIC_RELAXED) == 0
+             ? real_pthread_mutex_lock.Get()(word)
+             : Timed(real_pthread_mutex_lock, word, 0, 0, 0, 0, 0);
 }
 
 }  // namespace prof

@@ -139,7 +139,8 @@ TEST_F(Attach, NamesMisspeltVariablesAndBadValuesAndCarriesOn) {
   const Outcome run =
       Record({kHost, "Kernels", "kernel"}, {{"LIBPROF_OUTPTU", "x"}, {"LIBPROF_TRACE", "gl"}});
   EXPECT_THAT(run.err, HasSubstr("LIBPROF_OUTPTU (did you mean LIBPROF_OUTPUT?)"));
-  EXPECT_THAT(run.err, HasSubstr("LIBPROF_TRACE: expected cuda, nvtx or cuda,nvtx, not 'gl'"));
+  EXPECT_THAT(run.err,
+              HasSubstr("LIBPROF_TRACE: expected a list of cuda, nvtx and osrt, not 'gl'"));
   EXPECT_EQ(CountOf(Stats()["kernels"], "kernel"), 10);
 }
 

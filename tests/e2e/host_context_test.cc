@@ -62,6 +62,10 @@ TEST_F(HostContext, KeepsErrnoArgumentsLocksAndCancellation) {
   EXPECT_GE(CountOf(calls, "pthread_mutex_lock"), 1);
 }
 
+TEST_F(HostContext, LeavesABrokenRobustMutexAsItWas) {
+  Run({"--trace=cuda,osrt", kHost, "LocksABrokenMutex"});
+}
+
 TEST_F(HostContext, LeavesAnOlderVersionOfASymbolToLibc) {
 #ifdef __x86_64__
   const std::string script =
@@ -120,6 +124,22 @@ TEST_F(HostContext, NativeStacksNameTheLaunchingLineInEitherMode) {
     EXPECT_EQ(CountOf(callers, PlaceOf(source, "cudaDeviceSynchronize")), 50);
     EXPECT_EQ(RowNamed(callers, PlaceOf(source, "range(\"load\")"))["call"], "load");
   }
+}
+
+TEST_F(HostContext, NamesThePluginThatWasLoadedThenAndNotItsTemplates) {
+  std::filesystem::create_directories(folder_ / "include/thrust");
+  WriteFile(folder_ / "include/thrust/wait.h", "static void Wait(int (*sync)()) { sync(); }\n");
+  for (const std::string name : {"first", "custom"}) {
+    WriteFile(folder_ / (name + ".c"),
+              "#include <thrust/wait.h>\nvoid Call(int (*sync)()) { Wait(sync); }\n");
+    ASSERT_EQ(Exec({"cc", "-g", "-shared", "-fPIC", "-I" + (folder_ / "include").string(),
+                    name + ".c", "-o", "lib" + name + ".so"})
+                  .status,
+              0);
+  }
+  Run({"--backtrace=cuda", kHost, "CallsPlugins", "./libfirst.so", "./libcustom.so"});
+  EXPECT_EQ(CountOf(Report("callers"), "first.c:2"), 1);
+  EXPECT_EQ(CountOf(Report("callers"), "custom.c:2"), 1);
 }
 
 TEST_F(HostContext, AnotherBuildOfTheProgramIsNotTrusted) {

@@ -37,9 +37,17 @@ bool IsCudas(const StackFrame& frame) {
 
 bool IsLibrarys(const StackFrame& frame) {
   if (frame.module.empty()) return HasAny(frame.file, {"-packages/", "/lib/python3", "<frozen "});
-  return HasAny(frame.module, {"-packages/", "/lib/python3", "/bin/python", "/libpython", "/libcu",
-                               "/libnccl", "/libffi", "/libc.so", "/libstdc++"}) ||
-         frame.module.starts_with("/usr/lib") || frame.file.starts_with("/usr/include/") ||
+  return HasAny(frame.module,
+                {"-packages/", "/lib/python3", "/bin/python", "/libpython", "/libcublas",
+                 "/libcudnn", "/libcufft", "/libcufile.", "/libcurand.", "/libcusolver",
+                 "/libcusparse", "/libcutensor", "/libnccl", "/libnpp", "/libnvinfer", "/libnvjpeg",
+                 "/libffi", "/libc.so", "/libstdc++"}) ||
+         // Templates that are compiled into the program.
+         HasAny(frame.file, {"-packages/", "/include/c++/", "/include/cccl/", "/include/thrust/",
+                             "/include/cub/", "/include/cuda/", "/include/cutlass/",
+                             "-linux/include/", "/cuda/include/"}) ||
+         frame.module.starts_with("/usr/lib") || frame.module.starts_with("/lib/") ||
+         frame.module.starts_with("/lib64/") || frame.file.starts_with("/usr/include/") ||
          frame.file.starts_with("/usr/lib/");
 }
 

@@ -4,6 +4,7 @@
 #include <elfutils/libdwfl.h>
 
 #include <cstdlib>
+#include <cstring>
 #include <filesystem>
 #include <span>
 
@@ -127,9 +128,9 @@ std::vector<StackFrame> Symbolizer::FramesAt(const std::string& path, const std:
       file.module == nullptr
           ? nullptr
           : dwfl_module_addrinfo(file.module, offset, &into, &symbol, nullptr, nullptr, nullptr);
-  frames = {
-      {name == nullptr ? absl::StrCat(FileNameIn(path), "+0x", absl::Hex(offset)) : Demangle(name),
-       "", 0, path.empty() ? "?" : path}};
+  frames = {{name == nullptr ? absl::StrCat(FileNameIn(path), "+0x", absl::Hex(offset))
+                             : Demangle(std::string(name, std::strcspn(name, "@"))),
+             "", 0, path.empty() ? "?" : path}};
   if (file.module != nullptr) AddLines(file.module, offset, frames);
   return frames;
 }

@@ -1,4 +1,5 @@
 // Programs that block in libc.
+#include <dlfcn.h>
 #include <fcntl.h>
 #include <pthread.h>
 #include <sys/stat.h>
@@ -10,6 +11,7 @@
 #include <cerrno>
 #include <condition_variable>
 #include <csignal>
+#include <filesystem>
 #include <mutex>
 #include <thread>
 
@@ -94,4 +96,29 @@ SCENARIO(BlocksInASignalHandler) {
 SCENARIO(NeverBlocks) {
   scenario::Ranges("range", 1000);
   scenario::Launch("kernel", 100);
+}
+
+SCENARIO(LocksABrokenMutex) {
+  scenario::LaunchAndSync("kernel");
+  pthread_mutexattr_t attributes{};
+  pthread_mutexattr_init(&attributes);
+  pthread_mutexattr_setrobust(&attributes, PTHREAD_MUTEX_ROBUST);
+  pthread_mutex_t mutex{};
+  pthread_mutex_init(&mutex, &attributes);
+  std::thread([&] { pthread_mutex_lock(&mutex); }).join();
+  EXPECT(pthread_mutex_lock(&mutex) == EOWNERDEAD);
+  pthread_mutex_unlock(&mutex);
+  for (int i = 0; i < 2; ++i) EXPECT(pthread_mutex_lock(&mutex) == ENOTRECOVERABLE);
+}
+
+// Each library is opened by a relative path, called from another folder, and closed.
+SCENARIO(CallsPlugins) {
+  scenario::LaunchAndSync("kernel");
+  const std::filesystem::path home = std::filesystem::current_path();
+  for (const std::string& path : arguments) {
+    void* plugin = dlopen(path.c_str(), RTLD_NOW);
+    EXPECT(plugin != nullptr && chdir("/") == 0);
+    reinterpret_cast<void (*)(CUresult(*)())>(dlsym(plugin, "Call"))(cuCtxSynchronize);
+    EXPECT(dlclose(plugin) == 0 && chdir(home.c_str()) == 0);
+  }
 }

@@ -16,7 +16,7 @@ function scaled(value, step, units) {
 
 /** @param {number | null} ns */
 function formatDuration(ns) {
-  return ns === null ? '' : scaled(ns, 1000, ['ns', '\u00b5s', 'ms', 's']);
+  return ns === null ? '' : scaled(ns, 1000, ['ns', 'us', 'ms', 's']);
 }
 
 /** @param {number} bytes */

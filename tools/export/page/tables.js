@@ -147,6 +147,7 @@ function addChanges(diff) {
     .map(({ verdict, count }) => element('span', `badge ${verdict}`, `${formatCount(count)} ${verdict}`));
   const signed = (/** @type {(value: number) => string} */ format) => (/** @type {number} */ value) => (value > 0 ? '+' : '') + format(value);
   addSection('changes', 'Changes, largest effect first', integrity(diff), element('div', 'controls', ...counts),
+    hint('The verdict is on the time of one call. The effect is on the total, so it also counts a change in the number of calls.'),
     changes.length < diff.changeCount ? hint(`These are the largest of ${formatCount(diff.changeCount)}.`) : null,
     changes.length === 0 ? hint('Neither run has a timed kernel or range.') : sortableTable(changes, [
       { title: 'Kind', key: (change) => change.kind, className: 'faint' },

@@ -66,6 +66,19 @@ class TimelinePainter {
     this.context.fillRect(x, y, width, height);
   }
 
+  /** @type {(x: number, y: number, width: number) => void} */
+  hatch(x, y, width) {
+    this.context.fillStyle = '#ffffff59';
+    for (let at = x + 3; at + 3 < x + width; at += 7) {
+      this.context.beginPath();
+      this.context.moveTo(at, y);
+      this.context.lineTo(at + 2, y);
+      this.context.lineTo(Math.max(x, at - 8), y + ROW_HEIGHT - 1);
+      this.context.lineTo(Math.max(x, at - 10), y + ROW_HEIGHT - 1);
+      this.context.fill();
+    }
+  }
+
   /** @type {(category: string, text: string, x: number, y: number, width: number, onIt?: boolean) => void} */
   text(category, text, x, y, width, onIt = false) {
     const fits = Math.floor(width / 6.4);
@@ -107,6 +120,7 @@ class TimelinePainter {
       }
       this.context.globalAlpha = dimmed ? 0.15 : Math.min(1, 0.2 + fill);
       this.box(look.category, left, top, width > 4 ? width - 0.75 : width, ROW_HEIGHT - 1);
+      if (look.category.startsWith('idle_')) this.hatch(left, top, width);
       const label = count > 1 ? `${formatCount(count)} events` : (look.label ?? look.name);
       if (width > 34) this.text(look.category, label, left + 3, top, width - 6, true);
     }
