@@ -8,7 +8,6 @@ if(NOT CMAKE_CUDA_ARCHITECTURES)
   set(CMAKE_CUDA_ARCHITECTURES 75-virtual 80-real 90-real)
 endif()
 enable_language(CUDA)
-find_package(Threads REQUIRED)
 
 function(add_cuda_program name folder source)
   add_library(${name}_object OBJECT ${source})

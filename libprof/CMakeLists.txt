@@ -1,4 +1,3 @@
-find_package(Threads REQUIRED)
 find_path(PROTOZERO_INCLUDE_DIR protozero/pbf_writer.hpp REQUIRED)
 find_library(ZSTD_STATIC_LIBRARY libzstd.a REQUIRED)
 
@@ -82,9 +81,10 @@ prof_unify(prof_library)
 add_library(prof::prof ALIAS prof_library)
 set_target_properties(prof_library PROPERTIES
   OUTPUT_NAME prof
+  EXPORT_NAME prof
   LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib
   LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
-target_include_directories(prof_library PUBLIC include)
+target_include_directories(prof_library PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>)
 target_link_libraries(prof_library PRIVATE prof_recorder)
 # The host has its own libstdc++ and zstd, of any version. nodelete: our threads and CUPTI's
 # callbacks outlive a dlclose(). now: lazy binding would take the loader's lock at any moment.
@@ -107,4 +107,5 @@ add_dependencies(prof_library prof_osrt)
 add_executable(prof-probe probe/machine.cc probe/main.cc probe/metrics.cc)
 prof_unify(prof-probe)
 target_link_libraries(prof-probe PRIVATE prof_recorder)
+target_link_options(prof-probe PRIVATE -static-libstdc++ -static-libgcc LINKER:--gc-sections)
 set_target_properties(prof-probe PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/libexec)

@@ -7,6 +7,9 @@ foreach(name control trace)
     COMMAND ${CMAKE_COMMAND} -DINPUT=${CMAKE_CURRENT_SOURCE_DIR}/${name}.proto
             -DOUTPUT=${generated}/${name}_wire.h -P ${PROJECT_SOURCE_DIR}/cmake/wire_header.cmake
     DEPENDS ${name}.proto ${PROJECT_SOURCE_DIR}/cmake/wire_header.cmake)
+  if(NOT PROF_BUILD_ANALYZER)
+    continue()
+  endif()
   add_custom_command(
     OUTPUT ${generated}/${name}.pb.cc ${generated}/${name}.pb.h
     COMMAND protobuf::protoc --cpp_out=${generated} -I${CMAKE_CURRENT_SOURCE_DIR} ${name}.proto
@@ -23,6 +26,9 @@ target_include_directories(prof_shared_definitions PUBLIC ${PROJECT_SOURCE_DIR})
 target_include_directories(prof_shared_definitions SYSTEM PUBLIC ${PROJECT_BINARY_DIR}/generated)
 target_compile_definitions(prof_shared_definitions PUBLIC PROF_VERSION="${PROJECT_VERSION}")
 
+if(NOT PROF_BUILD_ANALYZER)
+  return()
+endif()
 add_library(prof_messages STATIC ${generated}/control.pb.cc ${generated}/trace.pb.cc)
 target_compile_options(prof_messages PRIVATE -w)
 target_link_libraries(prof_messages PUBLIC prof_shared_definitions protobuf::libprotobuf)

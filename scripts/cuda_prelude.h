@@ -9,6 +9,7 @@
 
 #include <__clang_cuda_builtin_vars.h>
 #include <cuda_runtime.h>
+#include <stdlib.h>
 
 extern "C" int cudaConfigureCall(dim3 grid, dim3 block, size_t shared = 0, cudaStream_t stream = 0);
 extern "C" unsigned __cudaPushCallConfiguration(dim3 grid, dim3 block, size_t shared = 0,

@@ -12,7 +12,7 @@ fi
 
 echo "lint: clang-format, shellcheck, flake8"
 files 'c|cc|cu|cuh|h|hpp' | xargs clang-format --dry-run --Werror
-files sh | xargs shellcheck -x dev .ci/run
+files sh | xargs shellcheck -x dev .ci/run tests/shipping/launchers/*
 files py | xargs /usr/bin/flake8
 
 echo "lint: eslint, tsc, stylelint, html-validate"

@@ -31,7 +31,7 @@ install_packages() {
 
 install_build_tools() {
   install_packages cmake g++ libabsl-dev libcli11-dev libdw-dev libgmock-dev libgtest-dev \
-    libiberty-dev libprotobuf-dev libprotozero-dev libsimdjson-dev libsqlite3-dev \
+    libiberty-dev liblttng-ust-dev libprotobuf-dev libprotozero-dev libsimdjson-dev libsqlite3-dev \
     libtomlplusplus-dev libzstd-dev ninja-build nlohmann-json3-dev protobuf-compiler zlib1g-dev
 }
 

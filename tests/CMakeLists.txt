@@ -19,3 +19,7 @@ if(NOT PROF_SANITIZE)
   add_subdirectory(page)
   add_subdirectory(bench)
 endif()
+
+# Only so that it is linted; tests/shipping builds it against what is installed.
+add_executable(consumer shipping/consumer/consumer.c)
+target_link_libraries(consumer PRIVATE prof::prof)

@@ -73,6 +73,7 @@ add_library(prof_analyzer STATIC
   import/database.cc
   import/frame_reader.cc
   import/json_pieces.cc
+  import/kineto/blocks.cc
   import/kineto/events.cc
   import/kineto/fields.cc
   import/kineto_json.cc
@@ -92,6 +93,7 @@ add_library(prof_analyzer STATIC
   import/nsys/own_tables.cc
   import/nsys_sqlite.cc
   import/open_ranges.cc
+  import/read_ahead.cc
   launch/child.cc
   launch/collector.cc
   launch/control_client.cc
@@ -101,6 +103,7 @@ add_library(prof_analyzer STATIC
   launch/probe.cc
   launch/run_plan.cc
   launch/runs.cc
+  parallel/threads.cc
   sql/connection.cc
   sql/event_writer.cc
   sql/process_tables.cc
@@ -126,6 +129,8 @@ add_library(prof_analyzer STATIC
   trace/symbolizer.cc
   trace/trace.cc)
 prof_unify(prof_analyzer)
+file(RELATIVE_PATH libraries ${CMAKE_INSTALL_FULL_BINDIR}/.. ${CMAKE_INSTALL_FULL_LIBDIR})
+file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/generated/library_folder.inc CONTENT "\"${libraries}\"\n")
 
 file(GLOB page_files CONFIGURE_DEPENDS export/page/*)
 set(page ${PROJECT_BINARY_DIR}/generated/page.inc)
@@ -136,7 +141,7 @@ add_custom_command(OUTPUT ${page}
 target_sources(prof_analyzer PRIVATE ${page})
 target_include_directories(prof_analyzer SYSTEM PUBLIC ${PROTOZERO_INCLUDE_DIR} ${ZSTD_INCLUDE_DIR})
 target_link_libraries(prof_analyzer
-  PUBLIC prof_messages nlohmann_json::nlohmann_json SQLite::SQLite3 ${ZSTD_LIBRARY}
+  PUBLIC prof_messages Threads::Threads nlohmann_json::nlohmann_json SQLite::SQLite3 ${ZSTD_LIBRARY}
          absl::btree absl::cleanup absl::flat_hash_map absl::flat_hash_set absl::node_hash_map
          absl::statusor absl::str_format absl::strings absl::time
   PRIVATE simdjson::simdjson tomlplusplus::tomlplusplus ZLIB::ZLIB ${DW_LIBRARY})
@@ -156,6 +161,7 @@ add_executable(prof
   cli/kernels.cc
   cli/loaded_trace.cc
   cli/main.cc
+  cli/manual.cc
   cli/metrics.cc
   cli/output_file.cc
   cli/query.cc
@@ -163,9 +169,12 @@ add_executable(prof
   cli/run.cc
   cli/stats.cc)
 prof_unify(prof)
+if(NOT PROF_SANITIZE)
+  target_sources(prof PRIVATE cli/allocation.cc)
+endif()
 target_link_libraries(prof PRIVATE prof_analyzer CLI11::CLI11)
 set_target_properties(prof PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 # A relocatable copy keeps the libraries it needs in lib/prof. RPATH, unlike RUNPATH, also serves
 # their own dependencies.
-set_target_properties(prof PROPERTIES BUILD_RPATH "$ORIGIN/../lib/prof")
+set_target_properties(prof PROPERTIES BUILD_RPATH "$ORIGIN/../lib/prof" INSTALL_RPATH "$ORIGIN/../lib/prof")
 target_link_options(prof PRIVATE LINKER:--disable-new-dtags)

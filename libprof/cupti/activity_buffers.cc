@@ -18,7 +18,7 @@ std::atomic<ActivityBuffers*> registered = nullptr;
 }  // namespace
 
 MaybeError ActivityBuffers::Register() {
-  decoder_.ReadClocks();
+  decoder_.BeginPass();
   registered = this;
   // Otherwise CUPTI zeroes each buffer again, on the program's thread. Failure costs only time.
   uint8_t zeroed = 1;
@@ -87,13 +87,13 @@ void ActivityBuffers::CountDropped() {
 
 void ActivityBuffers::Drain(ChunkWriter& writer) {
   filled_.Collect();
-  bool clocks_read = false;
+  bool begun = false;
   while (Buffer* buffer = filled_.Take()) {
     if (retired_) {
       logbook_.losses().Add(wire::EventKind::kUnknown, wire::LossCause::kUnreadable);
     } else {
       if (cupti_gone_) decoder_.DistrustStrings();
-      if (!std::exchange(clocks_read, true)) decoder_.ReadClocks();
+      if (!std::exchange(begun, true)) decoder_.BeginPass();
       WalkRecords(api_, reinterpret_cast<uint8_t*>(buffer->data), buffer->used, logbook_.losses(),
                   [&](const CUpti_Activity& record) { decoder_.Decode(record, writer.chunk()); });
     }

@@ -148,7 +148,7 @@ void Overhead(const CUpti_ActivityOverhead& overhead, auto& out) {
 
 }  // namespace
 
-void RecordDecoder::ReadClocks() {
+void RecordDecoder::BeginPass() {
   constexpr int kTries = 4;
   int64_t best_before_ns = 0;
   int64_t best_after_ns = INT64_MAX;

@@ -28,7 +28,7 @@ class RecordDecoder {
         own_records_(own_records) {}
 
   // Call after receiving records and before decoding them.
-  void ReadClocks();
+  void BeginPass();
 
   // CUPTI has shut down, and freed the strings that its records point to.
   void DistrustStrings() { strings_are_valid_ = false; }

@@ -48,10 +48,6 @@ NvtxArgument::NvtxArgument(const nvtxEventAttributes_t* attributes) {
   message_.details = &details_;
 }
 
-void NvtxArgument::SetText(const char* text) {
-  if (text != nullptr) message_.text = {text, strnlen(text, kMaxNvtxTextBytes + 1)};
-}
-
 void NvtxArgument::SetText(const wchar_t* text) {
   for (; text != nullptr && *text != 0 && utf8_.size() <= kMaxNvtxTextBytes; ++text) {
     AppendUtf8(static_cast<uint32_t>(*text), utf8_);

@@ -3,6 +3,7 @@
 #include <nvtx3/nvToolsExt.h>
 
 #include <cstdint>
+#include <cstring>
 #include <string>
 
 #include "libprof/host/nvtx_entry.h"
@@ -32,7 +33,9 @@ class NvtxArgument {
   const NvtxMessage& message() const { return message_; }
 
  private:
-  void SetText(const char* text);
+  void SetText(const char* text) {
+    if (text != nullptr) message_.text = {text, strnlen(text, kMaxNvtxTextBytes + 1)};
+  }
   void SetText(const wchar_t* text);
 
   NvtxMessage message_;

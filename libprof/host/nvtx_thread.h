@@ -3,10 +3,13 @@
 #include <atomic>
 #include <bitset>
 #include <cstdint>
+#include <cstring>
 #include <ctime>
+#include <new>
 #include <string>
 #include <vector>
 
+#include "libprof/base/clock.h"
 #include "libprof/host/nvtx_entry.h"
 #include "libprof/record/buffer_chain.h"
 #include "libprof/record/logbook.h"
@@ -51,7 +54,10 @@ class NvtxThread {
     std::bitset<kMaxDepth> triggers;
   };
 
-  Stack& StackOf(uint32_t domain);
+  Stack& StackOf(uint32_t domain) {
+    return stacks_[0].domain == domain ? stacks_[0] : FindStack(domain);
+  }
+  Stack& FindStack(uint32_t domain);
 
   BufferChain chain_;
   Losses& losses_;
@@ -62,5 +68,58 @@ class NvtxThread {
   size_t pops_owed_ = 0;
   std::atomic<bool> retired_ = false;
 };
+
+// Inline, since each hook then keeps only its own case.
+[[gnu::always_inline]] inline int NvtxThread::Push(uint32_t domain, NvtxMessage message,
+                                                   bool recording, bool is_trigger) {
+  Stack& stack = StackOf(domain);
+  const uint32_t level = stack.depth++;
+  if (level < kMaxDepth) stack.triggers[level] = is_trigger;
+  if (!recording) return static_cast<int>(level);
+  if (level >= kMaxDepth || pops_owed_ == kMaxDepth) {
+    losses_.Add(wire::EventKind::kRange, wire::LossCause::kTooManyOpen);
+    return static_cast<int>(level);
+  }
+  ++pops_owed_;
+  if (Write(NvtxOp::kPush, domain, message)) {
+    stack.recorded[level] = true;
+  } else {
+    --pops_owed_;
+  }
+  return static_cast<int>(level);
+}
+
+[[gnu::always_inline]] inline int NvtxThread::Pop(uint32_t domain, bool& is_trigger) {
+  Stack& stack = StackOf(domain);
+  if (stack.depth == 0) return -1;
+  const uint32_t level = --stack.depth;
+  is_trigger = level < kMaxDepth && stack.triggers[level];
+  if (level < kMaxDepth && stack.recorded[level]) {
+    stack.recorded[level] = false;
+    --pops_owed_;
+    Write(NvtxOp::kPop, domain, {});
+  }
+  return static_cast<int>(level);
+}
+
+[[gnu::always_inline]] inline bool NvtxThread::Write(NvtxOp op, uint32_t domain,
+                                                     NvtxMessage message) {
+  const auto kind = op == NvtxOp::kMark ? wire::EventKind::kMark : wire::EventKind::kRange;
+  const std::string_view text = message.text.substr(0, kMaxNvtxTextBytes);
+  const bool has_details = message.details != nullptr;
+  const size_t bytes = NvtxEntryBytes(has_details, text.size());
+  std::byte* const out = chain_.Reserve(bytes, /*spare=*/pops_owed_ * sizeof(NvtxEntry));
+  if (out == nullptr) {
+    losses_.Add(kind, wire::LossCause::kBufferFull);
+    return false;
+  }
+  if (text.size() < message.text.size()) losses_.Add(kind, wire::LossCause::kTextCut);
+  if (has_details) new (out + sizeof(NvtxEntry)) NvtxDetails(*message.details);
+  if (!text.empty()) std::memcpy(out + NvtxEntryBytes(has_details, 0), text.data(), text.size());
+  new (out)
+      NvtxEntry{ReadClockNs(clock_), domain, static_cast<uint16_t>(text.size()), op, has_details};
+  chain_.Commit(bytes);
+  return true;
+}
 
 }  // namespace prof

@@ -16,7 +16,15 @@ BufferPool::BufferPool(size_t bytes, std::function<void()> on_demand)
     : on_demand_(std::move(on_demand)),
       buffers_(bytes / kBufferBytes),
       by_address_(2 * buffers_.size() + 1) {
-  for (Buffer& buffer : buffers_) PushFree(&buffer);
+  for (Buffer& buffer : buffers_) {
+    // Its pages are not touched until it is used.
+    buffer.data = static_cast<std::byte*>(std::calloc(1, kBufferBytes));
+    if (buffer.data == nullptr) break;
+    size_t slot = FirstSlotOf(buffer.data);
+    while (by_address_[slot] != nullptr) slot = (slot + 1) % by_address_.size();
+    by_address_[slot] = &buffer;
+    PushFree(&buffer);
+  }
 }
 
 BufferPool::~BufferPool() {
@@ -36,17 +44,6 @@ Buffer* BufferPool::Acquire(size_t leave) {
     buffer = &buffers_[static_cast<uint32_t>(top)];
   } while (!free_top_.compare_exchange_weak(top, WithTop(top, buffer->next_free)));
 
-  if (buffer->data == nullptr) {
-    buffer->data = static_cast<std::byte*>(std::calloc(1, kBufferBytes));
-    if (buffer->data == nullptr) {
-      PushFree(buffer);
-      return nullptr;
-    }
-    for (size_t slot = FirstSlotOf(buffer->data);; slot = (slot + 1) % by_address_.size()) {
-      Buffer* vacant = nullptr;
-      if (by_address_[slot].compare_exchange_strong(vacant, buffer)) break;
-    }
-  }
   if (++acquisitions_ % kAcquisitionsPerDemand == 0) on_demand_();
   return buffer;
 }

@@ -23,7 +23,7 @@ struct alignas(64) Buffer {
 };
 
 // Lends fixed-size, zeroed buffers. Thread-safe and lock-free. The most recently used buffer goes
-// out first, and only a buffer's first use allocates.
+// out first, and nothing allocates after construction.
 //
 // Each is a block of its own from calloc(): a host that takes over CUPTI's callbacks is handed our
 // buffers, and may well free() them.
@@ -52,7 +52,7 @@ class BufferPool {
   const std::function<void()> on_demand_;
   std::vector<Buffer> buffers_;
   // A hash table by address, with linear probing, that is never more than half full.
-  std::vector<std::atomic<Buffer*>> by_address_;
+  std::vector<Buffer*> by_address_;
   std::atomic<size_t> free_count_ = 0;
   // The top buffer's index in the low half; in the high half, a count of changes that defeats ABA.
   std::atomic<uint64_t> free_top_ = 0;

@@ -61,29 +61,29 @@ bool Soak(int64_t events) {
                        std::chrono::hours(1)})
                       .out);
 
-  std::printf("Soak on the simulated GPU, with libprof's memory bound at %.0f MiB\n", kBoundMiB);
-  std::printf("Peak memory above the same program without libprof, by quarter of the run:");
   std::vector<double> peaks;
   for (size_t quarter = 0; quarter < 4; ++quarter) {
     const auto at = [&](size_t i) {
       return samples.begin() + static_cast<ptrdiff_t>(samples.size() * i / 4);
     };
     peaks.push_back(*std::max_element(at(quarter), at(quarter + 1)) - baseline);
-    std::printf(" %.1f", peaks.back());
   }
   const int64_t produced = 2 * (ranges + 2 * launches + 4);
   const int64_t recorded = info["events"];
   const int64_t dropped = info["dropped_records"];
-  std::printf(" MiB\nProduced %ld = recorded %ld + dropped %ld, in a trace of %.0f MiB\n", produced,
-              recorded, dropped, static_cast<double>(Sum(info["files"], "bytes")) / kMiB);
-
   const bool bounded = std::ranges::max(peaks) <= kBoundMiB;
   // The buffers are touched as the writer first falls behind, which can be at any time.
   const bool flat = peaks[3] <= std::max({peaks[0], peaks[1], peaks[2]}) + kBoundMiB / 16;
   const bool exact = produced == recorded + dropped;
-  const auto verdict = [](bool holds) { return holds ? "yes" : "NO"; };
-  std::printf("Within the bound: %s. Flat: %s. Every event accounted for: %s.\n", verdict(bounded),
-              verdict(flat), verdict(exact));
+  std::puts(Json{{"peaks_mib", peaks},
+                 {"produced", produced},
+                 {"recorded", recorded},
+                 {"dropped", dropped},
+                 {"bounded", bounded},
+                 {"flat", flat},
+                 {"exact", exact}}
+                .dump()
+                .c_str());
   return bounded && flat && exact;
 }
 

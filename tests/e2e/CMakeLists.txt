@@ -23,6 +23,10 @@ endif()
 add_executable(record_offsets programs/record_offsets.cc)
 target_link_libraries(record_offsets PRIVATE prof_cuda_headers)
 
+add_executable(hot_path programs/hot_path.cc)
+target_link_libraries(hot_path PRIVATE scenarios)
+set_target_properties(hot_path PROPERTIES ENABLE_EXPORTS ON)
+
 add_library(early_library SHARED programs/early_library.cc)
 target_link_libraries(early_library PRIVATE sim_cuda ${CMAKE_DL_LIBS})
 add_executable(early_host)
@@ -52,6 +56,7 @@ add_executable(e2e_tests
   reading_test.cc
   recordings_test.cc
   run_test.cc
+  scale_test.cc
   service_test.cc)
 prof_unify(e2e_tests)
 target_compile_definitions(e2e_tests PRIVATE

@@ -132,8 +132,8 @@ TEST_F(HostContext, NamesThePluginThatWasLoadedThenAndNotItsTemplates) {
   for (const std::string name : {"first", "custom"}) {
     WriteFile(folder_ / (name + ".c"),
               "#include <thrust/wait.h>\nvoid Call(int (*sync)()) { Wait(sync); }\n");
-    ASSERT_EQ(Exec({"cc", "-g", "-shared", "-fPIC", "-I" + (folder_ / "include").string(),
-                    name + ".c", "-o", "lib" + name + ".so"})
+    ASSERT_EQ(Exec({"cc", "-g", "-shared", "-fPIC", "-I" + (folder_ / "include"), name + ".c", "-o",
+                    "lib" + name + ".so"})
                   .status,
               0);
   }

@@ -55,7 +55,7 @@ class H100 : public ::testing::Test {
     CorrelationIds ids;
     const OwnRecords own;
     RecordDecoder decoder(api_, logbook, ids, own);
-    decoder.ReadClocks();
+    decoder.BeginPass();
     WalkRecords(api_, buffer.data(), buffer.size(), logbook.losses(), [&](CUpti_Activity& record) {
       if (record.kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL)
         reinterpret_cast<CUpti_ActivityKernel9&>(record).name = "Increment";

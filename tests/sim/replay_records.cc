@@ -39,6 +39,7 @@ Replayed Finish(Record record, CUpti_ActivityKind kind, const prof::Batch& batch
   const int64_t start_ns = batch.start_ns[i];
   const int64_t end_ns = start_ns + batch.duration_ns[i];
   return {{At(batch.correlation_id, i), batch.kind == v1::EVENT_KIND_API},
+          end_ns,
           [=](int64_t shift_ns) mutable {
             record.start = CuptiTime(start_ns + shift_ns);
             record.end = CuptiTime(end_ns + shift_ns);

@@ -3,6 +3,7 @@ add_executable(unit_tests
   clocks_test.cc
   figures_test.cc
   launch_audit_test.cc
+  long_lists_test.cc
   nsys_test.cc
   occupancy_test.cc
   reader_test.cc

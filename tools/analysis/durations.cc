@@ -1,24 +1,13 @@
 #include "tools/analysis/durations.h"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
+
+#include "tools/parallel/threads.h"
 
 namespace prof {
 namespace {
-
-double Median(std::vector<int64_t>& values) {
-  const auto upper = values.begin() + static_cast<ptrdiff_t>(values.size() / 2);
-  std::nth_element(values.begin(), upper, values.end());
-  const int64_t lower = values.size() % 2 == 1 ? *upper : *std::max_element(values.begin(), upper);
-  return (static_cast<double>(lower) + static_cast<double>(*upper)) / 2;
-}
-
-double SampleDeviation(const std::vector<int64_t>& values, double mean) {
-  if (values.size() < 2) return 0;
-  double squares = 0;
-  for (const int64_t value : values) squares += std::pow(static_cast<double>(value) - mean, 2);
-  return std::sqrt(squares / static_cast<double>(values.size() - 1));
-}
 
 template <typename T>
 void Append(std::vector<T>& to, const std::vector<T>& more) {
@@ -34,47 +23,78 @@ std::vector<Column> Durations::Columns() {
           {"max_ns", "Max", Unit::kNs, 5},         {"stddev_ns", "Std dev", Unit::kNs, 7}};
 }
 
-void Durations::AddTimed(int64_t duration_ns) {
-  ++count_;
-  values_ns_.push_back(duration_ns);
-  total_ns_ = SaturatingSum(total_ns_, duration_ns);
-}
-
-void Durations::Add(const Batch& batch, size_t event) {
-  if (batch.duration_ns.empty()) {
-    ++count_;
-  } else {
-    AddTimed(batch.duration_ns[event]);
-  }
-  if (!batch.bytes.empty()) {
-    ++sized_;
-    bytes_ = SaturatingSum(bytes_, batch.bytes[event]);
-  }
-}
-
 void Durations::Merge(const Durations& other) {
-  count_ += other.count_;
+  untimed_ += other.untimed_;
   sized_ += other.sized_;
   total_ns_ = SaturatingSum(total_ns_, other.total_ns_);
   bytes_ = SaturatingSum(bytes_, other.bytes_);
-  Append(values_ns_, other.values_ns_);
+  Append(short_ns_, other.short_ns_);
+  Append(long_ns_, other.long_ns_);
+}
+
+template <typename Visit>
+void Durations::ForEachValue(Visit visit) const {
+  for (const uint32_t value : short_ns_) visit(int64_t{value});
+  for (const int64_t value : long_ns_) visit(value);
+}
+
+std::vector<int64_t> Durations::ValuesNs() const {
+  std::vector<int64_t> values(short_ns_.begin(), short_ns_.end());
+  Append(values, long_ns_);
+  return values;
+}
+
+Interval Durations::Extremes() const {
+  Interval extremes{INT64_MAX, 0};
+  ForEachValue([&](int64_t value) {
+    extremes = {std::min(extremes.start_ns, value), std::max(extremes.end_ns, value)};
+  });
+  return extremes;
+}
+
+// Counts the values into ever narrower bins, which is faster than moving them.
+double Durations::Median(Interval extremes) const {
+  const int bin_bits = std::clamp<int>(std::bit_width(static_cast<uint64_t>(timed())) - 2, 4, 14);
+  std::vector<int64_t> bins;
+  int64_t upper = extremes.start_ns;
+  // Among the values from `upper` on.
+  int64_t rank = timed() / 2;
+  for (int bits = std::bit_width(static_cast<uint64_t>(extremes.duration_ns())); bits > 0;) {
+    const int shift = std::max(0, bits - bin_bits);
+    const uint64_t count = uint64_t{1} << (bits - shift);
+    bins.assign(count + 1, 0);
+    ForEachValue([data = bins.data(), upper, shift, count](int64_t value) {
+      ++data[std::min(static_cast<uint64_t>(value - upper) >> shift, count)];
+    });
+    int64_t bin = 0;
+    for (; rank >= bins[bin]; ++bin) rank -= bins[bin];
+    upper += bin << shift;
+    bits = shift;
+  }
+  if (timed() % 2 == 1 || rank > 0) return static_cast<double>(upper);
+  int64_t lower = 0;
+  ForEachValue([&](int64_t value) { lower = std::max(lower, value < upper ? value : 0); });
+  return (static_cast<double>(lower) + static_cast<double>(upper)) / 2;
 }
 
 Cell Durations::MeanNs() const {
-  if (values_ns_.empty()) return {};
-  return static_cast<double>(total_ns_) / static_cast<double>(values_ns_.size());
+  return timed() == 0 ? Cell()
+                      : Cell(static_cast<double>(total_ns_) / static_cast<double>(timed()));
 }
 
-Cell Durations::MedianNs() { return values_ns_.empty() ? Cell() : Cell(Median(values_ns_)); }
+Cell Durations::MedianNs() const { return timed() == 0 ? Cell() : Cell(Median(Extremes())); }
 
-Row Durations::Cells(double all_rows_ns) {
-  if (values_ns_.empty()) return {count_, {}, {}, {}, {}, {}, {}, {}};
-  const auto total = static_cast<double>(total_ns_);
+Row Durations::Cells(double all_rows_ns) const {
+  if (timed() == 0) return {count(), {}, {}, {}, {}, {}, {}, {}};
   const double mean = std::get<double>(MeanNs());
-  const auto [min, max] = std::ranges::minmax(values_ns_);
-  const double deviation = SampleDeviation(values_ns_, mean);
-  const Cell percent = all_rows_ns > 0 ? Cell(100 * total / all_rows_ns) : Cell();
-  return {count_, total_ns_, percent, mean, Median(values_ns_), min, max, deviation};
+  double squares = 0;
+  ForEachValue([&](int64_t value) { squares += std::pow(static_cast<double>(value) - mean, 2); });
+  const double deviation = timed() < 2 ? 0 : std::sqrt(squares / static_cast<double>(timed() - 1));
+  const Cell percent =
+      all_rows_ns > 0 ? Cell(100 * static_cast<double>(total_ns_) / all_rows_ns) : Cell();
+  const Interval extremes = Extremes();
+  return {count(),          total_ns_,         percent,         mean,
+          Median(extremes), extremes.start_ns, extremes.end_ns, deviation};
 }
 
 Table DurationsTable(std::vector<Column> before, const std::vector<Column>& after,
@@ -93,11 +113,12 @@ Table DurationsTable(std::vector<Column> before, const std::vector<Column>& afte
   table.columns = std::move(before);
   Append(table.columns, Durations::Columns());
   Append(table.columns, after);
-  for (DurationsRow& row : rows) {
-    Row& cells = table.rows.emplace_back(std::move(row.before));
-    Append(cells, row.durations.Cells(all_rows_ns));
-    Append(cells, row.after);
-  }
+  table.rows.resize(rows.size());
+  ForEachInParallel(rows.size(), [&](size_t i) {
+    Row& cells = table.rows[i] = std::move(rows[i].before);
+    Append(cells, rows[i].durations.Cells(all_rows_ns));
+    Append(cells, rows[i].after);
+  });
   return table;
 }
 

@@ -6,6 +6,7 @@
 
 #include "tools/table/table.h"
 #include "tools/trace/batch.h"
+#include "tools/trace/intervals.h"
 
 namespace prof {
 
@@ -24,30 +25,57 @@ class Durations {
   // count, total_ns, percent, mean_ns, median_ns, min_ns, max_ns and stddev_ns.
   static std::vector<Column> Columns();
 
-  void Add(const Batch& batch, size_t event);
-  void AddTimed(int64_t duration_ns);
+  void Add(const Batch& batch, size_t event) {
+    if (batch.duration_ns.empty()) {
+      ++untimed_;
+    } else {
+      AddTimed(batch.duration_ns[event]);
+    }
+    if (batch.bytes.empty()) return;
+    ++sized_;
+    bytes_ = SaturatingSum(bytes_, batch.bytes[event]);
+  }
+
+  // It must not be negative.
+  void AddTimed(int64_t duration_ns) {
+    total_ns_ = SaturatingSum(total_ns_, duration_ns);
+    if (duration_ns <= UINT32_MAX) {
+      short_ns_.push_back(duration_ns);
+    } else {
+      long_ns_.push_back(duration_ns);
+    }
+  }
+
   void Merge(const Durations& other);
 
-  int64_t count() const { return count_; }
+  int64_t count() const { return untimed_ + timed(); }
   int64_t total_ns() const { return total_ns_; }
   // In no particular order.
-  std::span<const int64_t> values_ns() const { return values_ns_; }
+  std::vector<int64_t> ValuesNs() const;
   // Unknown unless every event had a size.
-  Cell bytes() const { return sized_ == count_ ? Cell(bytes_) : Cell(); }
+  Cell bytes() const { return sized_ == count() ? Cell(bytes_) : Cell(); }
 
   // Both are unknown if no event had a time.
   Cell MeanNs() const;
-  Cell MedianNs();
+  Cell MedianNs() const;
 
   // The cells of Columns(). Times are unknown if no event had one.
-  Row Cells(double all_rows_ns);
+  Row Cells(double all_rows_ns) const;
 
  private:
-  int64_t count_ = 0;
+  int64_t timed() const { return std::ssize(short_ns_) + std::ssize(long_ns_); }
+  template <typename Visit>
+  void ForEachValue(Visit visit) const;
+  Interval Extremes() const;
+  double Median(Interval extremes) const;
+
+  int64_t untimed_ = 0;
   int64_t total_ns_ = 0;
   int64_t sized_ = 0;
   int64_t bytes_ = 0;
-  std::vector<int64_t> values_ns_;
+  // Those under 4.3 s take half the memory.
+  std::vector<uint32_t> short_ns_;
+  std::vector<int64_t> long_ns_;
 };
 
 // A row of a report: the cells that come before the statistics, and those after.

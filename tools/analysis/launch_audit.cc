@@ -28,12 +28,20 @@ std::vector<std::pair<int64_t, int64_t>> CaptureStretches(
 }  // namespace
 
 void LaunchAudit::Add(const Batch& batch) {
-  if (!batch.timed()) return;
+  // A request is all that API-only mode records, and stands for its kernel.
+  const bool requests = batch.kind == v1::EVENT_KIND_KERNEL_REQUEST;
+  if (!batch.timed() && !requests) return;
   Evidence& evidence = by_process_[batch.process];
   if (batch.kind == v1::EVENT_KIND_API) AddCalls(batch, evidence);
-  if (!IsGpuWork(batch.kind)) return;
-  evidence.recorded_ids.insert(evidence.recorded_ids.end(), batch.correlation_id.begin(),
-                               batch.correlation_id.end());
+  if (!IsGpuWork(batch.kind) && !requests) return;
+  for (const uint64_t id : batch.correlation_id) evidence.recorded[id] = true;
+  if (evidence.launches.size() > 2 * evidence.launches_after_look) {
+    std::erase_if(evidence.launches, [&](const Launch& launch) {
+      return evidence.recorded.At(launch.correlation_id);
+    });
+    evidence.launches_after_look = evidence.launches.size();
+  }
+  if (requests) return;
   for (const v1::Shape& shape : batch.shapes) evidence.devices.insert(shape.device());
   if (batch.kind != v1::EVENT_KIND_KERNEL && batch.kind != v1::EVENT_KIND_GRAPH) return;
   const auto [first_ns, last_ns] = std::ranges::minmax(batch.start_ns);
@@ -45,11 +53,12 @@ void LaunchAudit::AddCalls(const Batch& batch, Evidence& evidence) {
   const std::vector<CallRole> roles = RolesOf(batch);
   for (size_t i = 0; i < batch.size(); ++i) {
     const CallRole role = roles[batch.shape[i]];
+    if (role == CallRole::kOther) continue;
     const int64_t start_ns = batch.start_ns[i];
     const uint32_t thread = batch.shapes[batch.shape[i]].thread();
     if (role == CallRole::kKernelLaunch || role == CallRole::kGraphLaunch) {
       const uint64_t id = batch.correlation_id.empty() ? 0 : batch.correlation_id[i];
-      if (id != 0) evidence.launches.push_back({id, start_ns, thread});
+      if (id != 0 && !evidence.recorded.At(id)) evidence.launches.push_back({id, start_ns, thread});
     } else if (role == CallRole::kBeginCapture || role == CallRole::kEndCapture) {
       evidence.captures.emplace_back(start_ns, role == CallRole::kBeginCapture ? 1 : -1);
     } else if (role == CallRole::kDeviceWait || role == CallRole::kStreamWait ||
@@ -62,7 +71,6 @@ void LaunchAudit::AddCalls(const Batch& batch, Evidence& evidence) {
 }
 
 uint64_t LaunchAudit::CountLost(Evidence& evidence, const Process& process) {
-  std::ranges::sort(evidence.recorded_ids);
   const auto captures = CaptureStretches(evidence.captures);
   const bool no_kernels = evidence.first_kernel_ns == INT64_MAX;
   // libprof would have counted launches that were cut off.
@@ -70,7 +78,7 @@ uint64_t LaunchAudit::CountLost(Evidence& evidence, const Process& process) {
       process.counts_drops && process.ended && !process.continued && process.earlier_events == 0;
 
   return std::ranges::count_if(evidence.launches, [&](const Launch& launch) {
-    if (std::ranges::binary_search(evidence.recorded_ids, launch.correlation_id)) return false;
+    if (evidence.recorded.At(launch.correlation_id)) return false;
     const auto capture = std::ranges::lower_bound(captures, launch.start_ns, {},
                                                   &std::pair<int64_t, int64_t>::second);
     if (capture != captures.end() && capture->first <= launch.start_ns) return false;

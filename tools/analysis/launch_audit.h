@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "tools/trace/batch.h"
+#include "tools/trace/id_map.h"
 #include "tools/trace/recording.h"
 
 namespace prof {
@@ -33,8 +34,10 @@ class LaunchAudit {
     int64_t any_ns = INT64_MIN;
   };
   struct Evidence {
+    // Those that had no record when last looked at.
     std::vector<Launch> launches;
-    std::vector<uint64_t> recorded_ids;
+    size_t launches_after_look = 0;
+    IdMap<bool> recorded;
     // A time, and +1 or -1 for a capture's beginning or end.
     std::vector<std::pair<int64_t, int>> captures;
     std::map<uint32_t, Waits> waits;

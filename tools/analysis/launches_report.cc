@@ -3,20 +3,39 @@
 #include <map>
 
 #include "absl/container/flat_hash_map.h"
+#include "absl/strings/str_cat.h"
 #include "proto/symbols.h"
 #include "tools/analysis/durations.h"
 #include "tools/analysis/report.h"
+#include "tools/parallel/threads.h"
 #include "tools/trace/call_roles.h"
 #include "tools/trace/labels.h"
+#include "tools/trace/long_lists.h"
 
 namespace prof {
 namespace {
 
-// Grid, block, dynamic shared memory and stream.
-Row ConfigurationOf(const v1::Shape& shape) {
-  return {TextOrUnknown(GridText(shape)), TextOrUnknown(BlockText(shape)),
-          shape.has_dynamic_shared_bytes() ? Cell(int64_t{shape.dynamic_shared_bytes()}) : Cell(),
-          shape.has_stream() ? Cell(int64_t{shape.stream()}) : Cell()};
+// Grid, block, dynamic shared memory and stream, with -1 for unknown.
+using Configuration = std::array<int64_t, 8>;
+
+Configuration ConfigurationOf(const v1::Shape& shape) {
+  const auto known = [](bool has, uint32_t value) { return has ? int64_t{value} : -1; };
+  return {known(shape.has_grid_x(), shape.grid_x()),
+          shape.grid_y(),
+          shape.grid_z(),
+          known(shape.has_block_x(), shape.block_x()),
+          shape.block_y(),
+          shape.block_z(),
+          known(shape.has_dynamic_shared_bytes(), shape.dynamic_shared_bytes()),
+          known(shape.has_stream(), shape.stream())};
+}
+
+Row CellsOf(const Configuration& of) {
+  const auto sizes = [&](size_t at) {
+    return of[at] < 0 ? Cell() : Cell(absl::StrCat(of[at], "x", of[at + 1], "x", of[at + 2]));
+  };
+  const auto number = [&](size_t at) { return of[at] < 0 ? Cell() : Cell(of[at]); };
+  return {sizes(0), sizes(3), number(6), number(7)};
 }
 
 class LaunchesReport : public Report {
@@ -31,16 +50,18 @@ class LaunchesReport : public Report {
       if (added) symbol->second = &by_name_[Demangle(symbol->first)];
       targets.emplace_back(symbol->second, &symbol->second->configurations[ConfigurationOf(shape)]);
     }
-    for (size_t i = 0; i < batch.size(); ++i) {
-      const auto [kernel, configuration_count] = targets[batch.shape[i]];
-      ++*configuration_count;
-      kernel->launches.push_back(
-          {{batch.process, batch.correlation_id.empty() ? 0 : batch.correlation_id[i]},
-           batch.start_ns.empty() ? kNoStart : batch.start_ns[i]});
+    for (const uint32_t shape : batch.shape) ++*targets[shape].second;
+    std::vector<Run>& runs = by_process_[batch.process].runs;
+    MakeRoom(runs, batch.correlation_id.size());
+    for (size_t i = 0; i < batch.correlation_id.size(); ++i) {
+      runs.push_back({batch.correlation_id[i],
+                      batch.start_ns.empty() ? kNoStart : batch.start_ns[i],
+                      targets[batch.shape[i]].first});
     }
   }
 
   Table Finish(const Recording& /*recording*/) override {
+    for (auto& [process, launches] : by_process_) Join(std::exchange(launches, {}));
     Table table;
     table.columns = {{"name", "Kernel", Unit::kKernelName},
                      {"count", "Count", Unit::kCount},
@@ -54,9 +75,13 @@ class LaunchesReport : public Report {
                      {"dynamic_shared_bytes", "Shared", Unit::kBytes, 5},
                      {"stream", "Stream", Unit::kId, 6},
                      {"configurations", "Variants", Unit::kCount, 7}};
-    for (const auto& [name, kernel] : by_name_) {
-      if (!kernel.launches.empty()) table.rows.push_back(RowOf(name, kernel));
-    }
+    std::vector<const std::pair<const std::string, Kernel>*> kernels;
+    for (const auto& entry : by_name_) kernels.push_back(&entry);
+    table.rows.resize(kernels.size());
+    ForEachInParallel(kernels.size(), [&](size_t i) {
+      table.rows[i] = RowOf(kernels[i]->first, kernels[i]->second);
+    });
+    std::erase_if(table.rows, [](const Row& row) { return row[1] == Cell(int64_t{0}); });
     std::ranges::stable_sort(table.rows, [](const Row& a, const Row& b) {
       return std::tie(a[2], a[1]) > std::tie(b[2], b[1]);
     });
@@ -66,51 +91,79 @@ class LaunchesReport : public Report {
  private:
   static constexpr int64_t kNoStart = INT64_MIN;
 
-  // Process and correlation id.
-  using CallId = std::pair<size_t, uint64_t>;
+  struct Kernel {
+    std::map<Configuration, int64_t> configurations;
+    Durations in_call;
+    Durations queued;
+  };
   struct Call {
+    uint64_t id;
     int64_t start_ns;
     int64_t duration_ns;
   };
-  struct Kernel {
-    // Each with the time at which it started on the GPU.
-    std::vector<std::pair<CallId, int64_t>> launches;
-    std::map<Row, int64_t> configurations;
+  struct Run {
+    uint64_t id;
+    int64_t start_ns;
+    Kernel* kernel;
+  };
+  struct Launches {
+    std::vector<Call> calls;
+    std::vector<Run> runs;
   };
 
   // Not graph launches: one call's time does not belong to any one of its kernels.
   void AddCalls(const Batch& batch) {
     if (!batch.timed()) return;
     const std::vector<CallRole> roles = RolesOf(batch);
+    std::vector<Call>& calls = by_process_[batch.process].calls;
+    MakeRoom(calls, batch.size());
     for (size_t i = 0; i < batch.correlation_id.size(); ++i) {
       if (roles[batch.shape[i]] != CallRole::kKernelLaunch || batch.correlation_id[i] == 0)
         continue;
-      calls_[{batch.process, batch.correlation_id[i]}] = {batch.start_ns[i], batch.duration_ns[i]};
+      calls.push_back({batch.correlation_id[i], batch.start_ns[i], batch.duration_ns[i]});
     }
   }
 
-  Row RowOf(const std::string& name, const Kernel& kernel) const {
-    Durations in_call;
-    Durations queued;
-    for (const auto& [id, start_ns] : kernel.launches) {
-      const auto found = calls_.find(id);
-      if (found == calls_.end()) continue;
-      const Call& call = found->second;
-      in_call.AddTimed(call.duration_ns);
-      if (start_ns != kNoStart)
-        queued.AddTimed(std::max<int64_t>(0, start_ns - (call.start_ns + call.duration_ns)));
+  static void Join(Launches launches) {
+    const auto sort = [](auto& list) {
+      SortNearlySorted(list.begin(), list.end(),
+                       [](const auto& a, const auto& b) { return a.id < b.id; });
+    };
+    // A thread costs more than a short list does.
+    constexpr size_t kLong = 100'000;
+    if (launches.runs.size() > kLong) {
+      InParallel([&] { sort(launches.calls); }, [&] { sort(launches.runs); });
+    } else {
+      sort(launches.calls);
+      sort(launches.runs);
     }
+    auto next = launches.calls.begin();
+    for (const Run& run : launches.runs) {
+      while (next != launches.calls.end() && next->id <= run.id) ++next;
+      if (next == launches.calls.begin() || std::prev(next)->id != run.id) continue;
+      const Call& call = *std::prev(next);
+      run.kernel->in_call.AddTimed(call.duration_ns);
+      if (run.start_ns != kNoStart)
+        run.kernel->queued.AddTimed(
+            std::max<int64_t>(0, run.start_ns - (call.start_ns + call.duration_ns)));
+    }
+  }
+
+  static Row RowOf(const std::string& name, const Kernel& kernel) {
+    int64_t count = 0;
+    for (const auto& [configuration, launches] : kernel.configurations) count += launches;
+    const Durations& in_call = kernel.in_call;
     Row row = {name,
-               static_cast<int64_t>(kernel.launches.size()),
+               count,
                in_call.count() == 0 ? Cell() : Cell(in_call.total_ns()),
                in_call.MeanNs(),
                in_call.MedianNs(),
-               queued.MeanNs(),
-               queued.MedianNs()};
-    const Row& commonest =
-        std::ranges::max_element(kernel.configurations, {}, [](const auto& entry) {
-          return entry.second;
-        })->first;
+               kernel.queued.MeanNs(),
+               kernel.queued.MedianNs()};
+    const Row commonest =
+        CellsOf(std::ranges::max_element(kernel.configurations, {}, [](const auto& entry) {
+                  return entry.second;
+                })->first);
     row.insert(row.end(), commonest.begin(), commonest.end());
     row.emplace_back(static_cast<int64_t>(kernel.configurations.size()));
     return row;
@@ -118,7 +171,7 @@ class LaunchesReport : public Report {
 
   std::map<std::string, Kernel> by_name_;
   absl::flat_hash_map<std::string, Kernel*> by_symbol_;
-  absl::flat_hash_map<CallId, Call> calls_;
+  std::map<size_t, Launches> by_process_;
 };
 
 }  // namespace

@@ -2,6 +2,7 @@
 #include <map>
 #include <optional>
 
+#include "absl/container/node_hash_map.h"
 #include "proto/symbols.h"
 #include "tools/analysis/durations.h"
 #include "tools/analysis/report.h"
@@ -37,7 +38,10 @@ class Summary : public Report {
 
   Table Finish(const Recording& /*recording*/) override {
     std::map<std::string, Durations> by_name;
-    for (auto& [key, durations] : by_key_) {
+    // In a fixed order, because a deviation's last digit depends on it.
+    std::map<std::string, Durations> by_key(std::make_move_iterator(by_key_.begin()),
+                                            std::make_move_iterator(by_key_.end()));
+    for (auto& [key, durations] : by_key) {
       if (durations.count() == 0) continue;
       const auto [entry, added] = by_name.try_emplace(grouping_.name(key));
       if (added) {
@@ -59,7 +63,7 @@ class Summary : public Report {
 
  private:
   const Grouping grouping_;
-  std::map<std::string, Durations> by_key_;
+  absl::node_hash_map<std::string, Durations> by_key_;
 };
 
 }  // namespace

@@ -9,6 +9,7 @@
 #include "proto/options.h"
 #include "proto/spelling.h"
 #include "tools/cli/console.h"
+#include "tools/cli/manual.h"
 
 namespace prof {
 namespace {
@@ -156,6 +157,11 @@ int Dispatch(const std::vector<Command>& commands, std::vector<std::string> word
   const std::string verb = words[0];
   if (verb == "help" || verb == "--help" || verb == "-h") return Print(Overview(commands));
   if (verb == "--version") return Print("prof " PROF_VERSION "\n");
+  if (verb == "--man") return Print(ManualPage(commands));
+  if (verb == "--completions") {
+    const std::optional<std::string> script = Completions(commands, words.back());
+    return script ? Print(*script) : Fail(kExitUsage, "--completions: expected bash, zsh or fish");
+  }
   words.erase(words.begin());
   std::vector<std::string> known;
   for (const Command& command : commands) {

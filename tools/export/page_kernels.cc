@@ -86,7 +86,7 @@ Json KernelsJson(const Profiles& profiles) {
          {"shape", ShapeText(kernel.shape)},
          {"count", kernel.traced.count() > 0 ? kernel.traced.count() : kernel.profiled_launches},
          {"total", CostNs(kernel) > 0 ? Json(CostNs(kernel)) : Json()},
-         {"histogram", HistogramOf(kernel.traced.values_ns())},
+         {"histogram", HistogramOf(kernel.traced.ValuesNs())},
          {"compute", Known(figures.compute_pct)},
          {"memory", Known(figures.memory_pct)},
          {"estimated", figures.estimated},

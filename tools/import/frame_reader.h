@@ -27,6 +27,10 @@ class FrameReader {
 
   std::optional<Frame> Next();
 
+  // Where Next() looks first.
+  uint64_t offset() const { return offset_; }
+  void Skip(uint64_t bytes) { offset_ += bytes; }
+
   // For a frame whose content turned out to be unusable. Adjacent damage is merged.
   void NoteDamage(uint64_t offset, uint64_t bytes, std::string cause);
   const std::vector<Damage>& damage() const { return damage_; }

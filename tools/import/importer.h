@@ -16,6 +16,9 @@ class Importer {
 
   virtual bool Recognizes(std::string_view bytes) const = 0;
 
+  // The files that are likely to be read next, in order, and of any format.
+  virtual void Expect(const std::vector<std::string>& /*paths*/) {}
+
   // `file` comes with its path and size. The error gives the cause, without the path.
   virtual absl::Status Read(std::string_view bytes, InputFile& file) = 0;
 

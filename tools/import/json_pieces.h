@@ -32,6 +32,14 @@ class JsonPieces {
 
   void Add(std::string_view block);
 
+  // Whether the text so far ends with a whole event.
+  bool between_events() const { return in_events_ && depth_ == piece_depth_ && text_.empty(); }
+  // In place of Add(), for whole events that were read in another way.
+  void Skip(uint64_t bytes, uint64_t lines) {
+    offset_ += bytes;
+    line_ += lines;
+  }
+
   bool complete() const { return started_ && depth_ == 0; }
   uint64_t offset() const { return offset_; }
   uint64_t line() const { return line_; }

@@ -2,7 +2,7 @@
 #include "absl/strings/str_cat.h"
 #include "tools/import/importer.h"
 #include "tools/import/json_pieces.h"
-#include "tools/import/kineto/events.h"
+#include "tools/import/kineto/blocks.h"
 
 namespace prof {
 namespace {
@@ -72,26 +72,37 @@ class KinetoImporter : public Importer {
 
   absl::Status Read(std::string_view bytes, InputFile& file) override {
     file.format = "PyTorch profiler trace";
-    kineto::EventReader reader(recording_, consume_);
+    const size_t index = recording_.processes.size();
+    Process& process = recording_.processes.emplace_back();
+    process.setup.set_mode(v1::MODE_FULL);
+    process.counts_drops = false;
     // Without a base time, its times are Unix times.
-    reader.process().clock_pair.emplace().set_trace_ns(0);
+    process.clock_pair.emplace().set_trace_ns(0);
     kineto::Fields fields;
-    uint64_t events = 0;
+    kineto::EventReader* reader = nullptr;
     JsonPieces pieces([&](const JsonPieces::Piece& piece) {
-      if (!piece.is_event) return ReadMember(piece, fields, reader.process());
+      if (!piece.is_event) return ReadMember(piece, fields, process);
       const size_t size = piece.text.size();
       if (fields.Parse(piece.text)) {
-        ++events;
-        reader.Add(fields);
+        reader->Add(fields);
       } else if (file.damage.size() < kMostDamageKept) {
         file.damage.push_back(
             {piece.offset, size, absl::StrCat("the event on line ", piece.line, " is malformed")});
       }
     });
-    std::optional<std::string> problem = StreamText(bytes, [&](std::string_view block) {
-      pieces.Add(block);
-      return true;
-    });
+    uint64_t events = 0;
+    kineto::ProgramNames programs;
+    std::optional<std::string> problem =
+        kineto::ReadBlocks(bytes, index, [&](kineto::Block& block) {
+          if (block.events && pieces.between_events()) {
+            pieces.Skip(block.text.size(), block.lines);
+          } else {
+            reader = &block.events.emplace(index, block.offset);
+            pieces.Add(block.text);
+          }
+          events += block.events->count();
+          block.events->PassOn(process, programs, consume_);
+        });
     if (!problem && !pieces.complete()) problem = "the JSON is cut short";
     if (problem) {
       file.damage.push_back({pieces.offset() - pieces.pending_bytes(), pieces.pending_bytes(),
@@ -103,7 +114,8 @@ class KinetoImporter : public Importer {
           absl::StrCat("a PyTorch profiler trace with no readable event: ", file.damage[0].cause,
                        ", at offset ", file.damage[0].offset));
     }
-    reader.Flush();
+    const auto program = programs.find(process.identity.pid());
+    if (program != programs.end()) process.identity.set_program(program->second);
     return absl::OkStatus();
   }
 

@@ -7,6 +7,7 @@
 #include "tools/import/frame_reader.h"
 #include "tools/import/importer.h"
 #include "tools/import/open_ranges.h"
+#include "tools/import/read_ahead.h"
 
 namespace prof {
 namespace {
@@ -50,20 +51,28 @@ class LibprofImporter : public Importer {
            FrameReader(bytes.substr(0, kMaxFrameBytes)).Next().has_value();
   }
 
+  void Expect(const std::vector<std::string>& paths) override { ahead_.Expect(paths); }
+
   absl::Status Read(std::string_view bytes, InputFile& file) override {
     FrameReader frames(bytes);
     uint32_t version = 0;
     bool any_chunk = false;
-    while (const std::optional<FrameReader::Frame> frame = frames.Next()) {
-      absl::StatusOr<DecodedChunk> chunk = DecodeChunk(frame->content);
-      if (absl::IsUnimplemented(chunk.status())) return chunk.status();
-      if (!chunk.ok()) {
-        frames.NoteDamage(frame->offset, frame->bytes, std::string(chunk.status().message()));
-        continue;
-      }
+    const auto add = [&](DecodedChunk& chunk) {
       any_chunk = true;
-      version = std::max(version, chunk->header.format_version());
-      Add(*chunk);
+      version = std::max(version, chunk.header.format_version());
+      Add(chunk);
+    };
+    while (frames.offset() < bytes.size()) {
+      if (std::optional<ReadAhead::Frame> intact = ahead_.Take(file.path, frames.offset())) {
+        add(intact->chunk);
+        frames.Skip(intact->bytes);
+      } else if (const std::optional<FrameReader::Frame> frame = frames.Next()) {
+        absl::StatusOr<DecodedChunk> chunk = DecodeChunk(frame->content);
+        if (absl::IsUnimplemented(chunk.status())) return chunk.status();
+        if (chunk.ok()) add(*chunk);
+        if (!chunk.ok())
+          frames.NoteDamage(frame->offset, frame->bytes, std::string(chunk.status().message()));
+      }
     }
     if (!any_chunk) {
       return absl::DataLossError("a libprof trace with no intact chunk: " +
@@ -138,6 +147,7 @@ class LibprofImporter : public Importer {
   Recording& recording_;
   const BatchConsumer& consume_;
   std::map<std::string, Stream> streams_;
+  ReadAhead ahead_;
 };
 
 }  // namespace

@@ -53,16 +53,24 @@ bool PausesTracing(const Batch& batch, const v1::Shape& shape) {
 
 void Tally(const Batch& batch, Process& process) {
   process.event_counts[batch.kind] += batch.size();
-  for (size_t i = 0; i < batch.start_ns.size(); ++i) {
-    const int64_t start_ns = batch.start_ns[i];
-    const int64_t end_ns = start_ns + (batch.timed() ? batch.duration_ns[i] : 0);
-    const auto [first_ns, last_ns] = process.extent_ns.value_or(std::pair(start_ns, end_ns));
-    process.extent_ns = {std::min(first_ns, start_ns), std::max(last_ns, end_ns)};
+  if (batch.start_ns.empty()) return;
+  const auto end_of = [&, timed = batch.timed()](size_t i) {
+    return batch.start_ns[i] + (timed ? batch.duration_ns[i] : 0);
+  };
+  auto [first_ns, last_ns] = process.extent_ns.value_or(std::pair(INT64_MAX, INT64_MIN));
+  for (size_t i = 0; i < batch.size(); ++i) {
+    first_ns = std::min(first_ns, batch.start_ns[i]);
+    last_ns = std::max(last_ns, end_of(i));
+  }
+  process.extent_ns = {first_ns, last_ns};
+  if (batch.kind != v1::EVENT_KIND_PROFILED_LAUNCH && batch.kind != v1::EVENT_KIND_OVERHEAD) return;
+  for (size_t i = 0; i < batch.size(); ++i) {
     if (!PausesTracing(batch, batch.shapes[batch.shape[i]])) continue;
+    const int64_t start_ns = batch.start_ns[i];
     v1::Interval& pause = process.intervals[{v1::INTERVAL_KIND_PAUSE, start_ns}];
     pause.set_kind(v1::INTERVAL_KIND_PAUSE);
     pause.set_start_ns(start_ns);
-    pause.set_end_ns(end_ns);
+    pause.set_end_ns(end_of(i));
   }
 }
 
@@ -72,6 +80,7 @@ class Loader {
       : consume_([this, &consume](const Batch& batch) {
           Tally(batch, recording_.processes[batch.process]);
           if (batch.kind != v1::EVENT_KIND_UNKNOWN) consume(batch);
+          if (++batches_ % kBatchesPerRelease == 0) reading_.ReleasePages();
         }) {
     for (const auto make : kImporters) importers_.push_back(make(recording_, consume_));
   }
@@ -105,6 +114,10 @@ class Loader {
     return ReadFound(run);
   }
 
+  void Expect(const std::vector<std::string>& paths) {
+    for (const auto& importer : importers_) importer->Expect(paths);
+  }
+
   Recording Finish() {
     for (const auto& importer : importers_) importer->Finish();
     return std::move(recording_);
@@ -114,6 +127,8 @@ class Loader {
   Importer* Recognize(const std::string& path) const {
     const absl::StatusOr<MappedFile> file = MappedFile::Open(path);
     if (!file.ok() || file->bytes().empty()) return nullptr;
+    // The others would search far into it.
+    if (file->bytes().starts_with(kFrameMagic)) return importers_.back().get();
     // A program that links libprof, or that is prof, holds our magic too.
     if (file->bytes().starts_with("\177ELF")) return nullptr;
     for (const auto& importer : importers_) {
@@ -129,6 +144,7 @@ class Loader {
     if (importer == nullptr) return AtPath(path, Foreign(path, mapped->bytes()));
     std::error_code ignored;
     if (!read_.insert(fs::weakly_canonical(path, ignored)).second) return absl::OkStatus();
+    reading_ = *mapped;
     InputFile file{path, "", mapped->bytes().size(), {}};
     const absl::Status status = importer->Read(mapped->bytes(), file);
     if (!status.ok()) return AtPath(path, status);
@@ -148,6 +164,7 @@ class Loader {
 
   // One rank that died before its first chunk must not hide the others.
   absl::Status ReadFound(const std::vector<std::string>& paths) {
+    Expect(paths);
     absl::Status first_error;
     bool any_read = false;
     for (const std::string& path : paths) {
@@ -159,7 +176,11 @@ class Loader {
     return any_read ? absl::OkStatus() : first_error;
   }
 
+  static constexpr uint64_t kBatchesPerRelease = 64;
+
   Recording recording_;
+  MappedFile reading_;
+  uint64_t batches_ = 0;
   const BatchConsumer consume_;
   std::vector<std::unique_ptr<Importer>> importers_;
   std::set<fs::path> read_;
@@ -170,6 +191,7 @@ class Loader {
 absl::StatusOr<Recording> Load(const std::vector<std::string>& inputs,
                                const BatchConsumer& consume) {
   Loader loader(consume);
+  loader.Expect(inputs);
   for (const std::string& input : inputs) {
     if (absl::Status status = loader.ReadInput(input); !status.ok()) return status;
   }

@@ -30,4 +30,8 @@ absl::StatusOr<MappedFile> MappedFile::Open(const std::string& path) {
   return file;
 }
 
+void MappedFile::ReleasePages() const {
+  madvise(const_cast<char*>(data_.get()), size_, MADV_DONTNEED);
+}
+
 }  // namespace prof

@@ -16,6 +16,9 @@ class MappedFile {
 
   std::string_view bytes() const { return {data_.get(), size_}; }
 
+  // Stops the pages read so far from counting as our memory. They can be read again.
+  void ReleasePages() const;
+
  private:
   std::shared_ptr<const char> data_;
   size_t size_ = 0;

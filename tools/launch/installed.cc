@@ -10,7 +10,10 @@ absl::StatusOr<std::string> FindInstalled(const std::string& name) {
   namespace fs = std::filesystem;
   std::error_code error;
   const fs::path prefix = fs::read_symlink("/proc/self/exe", error).parent_path().parent_path();
-  for (const char* folder : {"lib", "lib64", "libexec"}) {
+  constexpr const char* kInstalledLibraries =
+#include "library_folder.inc"
+      ;
+  for (const char* folder : {"lib", kInstalledLibraries, "libexec"}) {
     const fs::path path = prefix / folder / name;
     if (fs::exists(path, error)) return path.string();
   }

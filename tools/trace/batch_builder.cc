@@ -23,12 +23,16 @@ uint32_t BatchBuilder::Ref(const std::string& text) {
   return entry->second;
 }
 
-void BatchBuilder::Add(const v1::Shape& shape, const EventRow& row) {
+uint32_t BatchBuilder::IndexOf(const v1::Shape& shape) {
   const auto [entry, added] =
       shape_indices_.try_emplace(shape.SerializeAsString(), batch_.shapes.size());
   if (added) batch_.shapes.push_back(shape);
+  return entry->second;
+}
+
+void BatchBuilder::Add(uint32_t shape, const EventRow& row) {
   const size_t index = batch_.size();
-  batch_.shape.push_back(entry->second);
+  batch_.shape.push_back(shape);
   if (row.start_ns) batch_.start_ns.push_back(*row.start_ns);
   if (row.duration_ns) batch_.duration_ns.push_back(*row.duration_ns);
   if (row.bytes) batch_.bytes.push_back(*row.bytes);

@@ -30,7 +30,11 @@ class BatchBuilder {
   // The value of a `_ref` field. It holds until Flush().
   uint32_t Ref(const std::string& text);
 
-  void Add(const v1::Shape& shape, const EventRow& row);
+  // It holds until Flush() too.
+  uint32_t IndexOf(const v1::Shape& shape);
+
+  void Add(uint32_t shape, const EventRow& row);
+  void Add(const v1::Shape& shape, const EventRow& row) { Add(IndexOf(shape), row); }
 
   size_t size() const { return batch_.size(); }
 

@@ -2,21 +2,22 @@
 
 #include <algorithm>
 
+#include "tools/trace/long_lists.h"
+
 namespace prof {
 
 Intervals Union(std::vector<Interval> intervals) {
-  std::ranges::sort(intervals);
+  SortNearlySorted(intervals.begin(), intervals.end(),
+                   [](const Interval& a, const Interval& b) { return a.start_ns < b.start_ns; });
   Intervals merged;
-  for (const Interval& interval : intervals) {
-    if (interval.end_ns <= interval.start_ns) continue;
-    if (merged.empty() || interval.start_ns > merged.back().end_ns) merged.push_back(interval);
-    merged.back().end_ns = std::max(merged.back().end_ns, interval.end_ns);
-  }
+  merged.reserve(intervals.size());
+  for (const Interval& interval : intervals) Extend(merged, interval);
   return merged;
 }
 
 Intervals Intersect(const Intervals& a, const Intervals& b) {
   Intervals both;
+  both.reserve(a.size() + b.size());
   for (size_t i = 0, j = 0; i < a.size() && j < b.size(); a[i].end_ns < b[j].end_ns ? ++i : ++j) {
     const Interval shared{std::max(a[i].start_ns, b[j].start_ns),
                           std::min(a[i].end_ns, b[j].end_ns)};
@@ -26,14 +27,15 @@ Intervals Intersect(const Intervals& a, const Intervals& b) {
 }
 
 Intervals Subtract(const Intervals& a, const Intervals& b) {
-  Intervals outside_b;
-  int64_t from_ns = INT64_MIN;
-  for (const Interval& interval : b) {
-    outside_b.push_back({from_ns, interval.start_ns});
-    from_ns = interval.end_ns;
+  Intervals rest;
+  for (Interval part : a) {
+    for (const Interval& taken : Touching(b, part)) {
+      Extend(rest, {part.start_ns, taken.start_ns});
+      part.start_ns = taken.end_ns;
+    }
+    Extend(rest, part);
   }
-  outside_b.push_back({from_ns, INT64_MAX});
-  return Intersect(a, outside_b);
+  return rest;
 }
 
 int64_t TotalNs(const Intervals& intervals) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <compare>
 #include <cstdint>
 #include <span>
@@ -18,6 +19,13 @@ struct Interval {
 
 // In order, and neither empty nor touching. All but Union() expect that of their arguments.
 using Intervals = std::vector<Interval>;
+
+// Adds one that starts no earlier than the last.
+inline void Extend(Intervals& intervals, Interval more) {
+  if (more.end_ns <= more.start_ns) return;
+  if (intervals.empty() || more.start_ns > intervals.back().end_ns) intervals.push_back(more);
+  intervals.back().end_ns = std::max(intervals.back().end_ns, more.end_ns);
+}
 
 Intervals Union(std::vector<Interval> intervals);
 Intervals Intersect(const Intervals& a, const Intervals& b);

@@ -5,8 +5,11 @@
 #include <set>
 
 #include "proto/symbols.h"
+#include "tools/parallel/threads.h"
+#include "tools/trace/id_map.h"
 #include "tools/trace/job_time.h"
 #include "tools/trace/labels.h"
+#include "tools/trace/long_lists.h"
 #include "tools/trace/range_names.h"
 
 namespace prof {
@@ -60,14 +63,14 @@ void Describe(const Batch& batch, EventShape& shape) {
   }
 }
 
-bool Earlier(const TraceEvent& a, const TraceEvent& b) {
-  return std::tie(a.start_ns, b.end_ns) < std::tie(b.start_ns, a.end_ns);
-}
+constexpr auto kEarlier = [](const TraceEvent& a, const TraceEvent& b) {
+  return a.start_ns != b.start_ns ? a.start_ns < b.start_ns : a.end_ns > b.end_ns;
+};
 
 void SortMemory(ProcessTrace& process) {
   std::vector<size_t> order(process.memory.size());
   std::iota(order.begin(), order.end(), 0);
-  std::ranges::stable_sort(order, Earlier, [&](size_t i) { return process.memory[i]; });
+  std::ranges::stable_sort(order, kEarlier, [&](size_t i) { return process.memory[i]; });
   std::vector<TraceEvent> events;
   std::vector<uint64_t> addresses;
   for (const size_t i : order) {
@@ -80,18 +83,32 @@ void SortMemory(ProcessTrace& process) {
 
 void Link(ProcessTrace& process) {
   // The outermost call comes first, where a driver call shares its id.
-  absl::flat_hash_map<uint64_t, TraceEvent*> calls;
-  for (TraceEvent& call : process.calls) {
-    if (call.correlation_id != 0) calls.try_emplace(call.correlation_id, &call);
-  }
+  IdMap<TraceEvent*> calls;
+  for (auto call = process.calls.rbegin(); call != process.calls.rend(); ++call)
+    calls[call->correlation_id] = &*call;
+  calls[0] = nullptr;
   for (std::vector<TraceEvent>* list : {&process.gpu, &process.memory, &process.stacks}) {
     for (TraceEvent& event : *list) {
-      const auto found = calls.find(event.correlation_id);
-      if (found == calls.end()) continue;
-      event.link = found->second;
-      if (found->second->link == nullptr && list == &process.gpu) found->second->link = &event;
+      TraceEvent* call = calls.At(event.correlation_id);
+      event.link = call;
+      if (call != nullptr && call->link == nullptr && list == &process.gpu) call->link = &event;
     }
   }
+}
+
+void Arrange(ProcessTrace& process, int64_t origin_ns) {
+  const std::array lists = {&process.calls,     &process.gpu,      &process.ranges,
+                            &process.marks,     &process.os_calls, &process.stacks,
+                            &process.overheads, &process.memory};
+  ForEachInParallel(lists.size(), [&](size_t i) {
+    for (TraceEvent& event : *lists[i]) {
+      event.start_ns -= origin_ns;
+      event.end_ns -= origin_ns;
+    }
+    if (lists[i] != &process.memory) SortNearlySorted(lists[i]->begin(), lists[i]->end(), kEarlier);
+  });
+  SortMemory(process);
+  Link(process);
 }
 
 // Damaged intervals can hold any value.
@@ -173,6 +190,7 @@ void TraceLoader::Add(const Batch& batch) {
   if (list == nullptr || batch.start_ns.empty()) return;
   if (list == &process.gpu && !batch.timed()) return;
   std::vector<const EventShape*> shapes(batch.shapes.size());
+  MakeRoom(*list, batch.size());
   for (size_t i = 0; i < batch.size(); ++i) {
     const auto at = [i](const auto& column) { return column.empty() ? 0 : column[i]; };
     const EventShape*& shape = shapes[batch.shape[i]];
@@ -186,7 +204,7 @@ void TraceLoader::Add(const Batch& batch) {
 Trace TraceLoader::Finish(Recording recording, bool exact_names) {
   const std::vector<int64_t> origins = JobOrigins(recording);
   trace_.processes.resize(recording.processes.size());
-  for (size_t i = 0; i < origins.size(); ++i) {
+  ForEachInParallel(origins.size(), [&](size_t i) {
     ProcessTrace& process = trace_.processes[i];
     const auto& extent_ns = recording.processes[i].extent_ns;
     for (TraceEvent& range : process.ranges) {
@@ -194,17 +212,8 @@ Trace TraceLoader::Finish(Recording recording, bool exact_names) {
         range.end_ns = std::max(range.start_ns, extent_ns->second);
     }
     Shift(recording.processes[i], origins[i]);
-    for (auto* list : {&process.gpu, &process.calls, &process.ranges, &process.marks,
-                       &process.os_calls, &process.stacks, &process.overheads, &process.memory}) {
-      for (TraceEvent& event : *list) {
-        event.start_ns -= origins[i];
-        event.end_ns -= origins[i];
-      }
-      if (list != &process.memory) std::ranges::stable_sort(*list, Earlier);
-    }
-    SortMemory(process);
-    Link(process);
-  }
+    Arrange(process, origins[i]);
+  });
   GroupRanges(trace_.shapes, exact_names);
   trace_.recording = std::move(recording);
   known_.clear();

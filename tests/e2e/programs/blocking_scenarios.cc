@@ -117,7 +117,8 @@ SCENARIO(CallsPlugins) {
   const std::filesystem::path home = std::filesystem::current_path();
   for (const std::string& path : arguments) {
     void* plugin = dlopen(path.c_str(), RTLD_NOW);
-    EXPECT(plugin != nullptr && chdir("/") == 0);
+    if (plugin == nullptr) std::abort();
+    EXPECT(chdir("/") == 0);
     reinterpret_cast<void (*)(CUresult(*)())>(dlsym(plugin, "Call"))(cuCtxSynchronize);
     EXPECT(dlclose(plugin) == 0 && chdir(home.c_str()) == 0);
   }

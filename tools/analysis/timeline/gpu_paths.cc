@@ -1,7 +1,5 @@
 #include "tools/analysis/timeline/gpu_paths.h"
 
-#include <ranges>
-
 #include "absl/container/flat_hash_map.h"
 #include "tools/analysis/timeline/host_context.h"
 
@@ -31,7 +29,7 @@ std::map<std::vector<PathStep>, PathCost> GpuPaths(const Timeline& timeline) {
       const StackFrame& frame = key.first->frames[i];
       path.push_back({PathStep::Kind::kFrame, frame.function, frame.file, frame.line});
     }
-    for (const EventShape* shape : std::views::reverse(key.second)) {
+    for (const EventShape* shape : std::vector(key.second.rbegin(), key.second.rend())) {
       path.push_back(IsGpuWork(shape->kind) ? PathStep{PathStep::Kind::kWork, shape->name}
                                             : PathStep{PathStep::Kind::kRange, shape->group});
     }

@@ -1,7 +1,6 @@
 #include "tools/analysis/timeline/idle_causes.h"
 
 #include <algorithm>
-#include <ranges>
 
 #include "absl/container/btree_map.h"
 #include "absl/container/flat_hash_set.h"
@@ -18,13 +17,21 @@ constexpr int64_t kSlowLaunchRatio = 10;
 // Gives each part of a gap to the first cause that claims it.
 class Painter {
  public:
-  Painter(Interval gap, std::vector<Slice>& slices) : slices_(slices) {
-    bare_[gap.end_ns] = gap.start_ns;
-  }
+  Painter(Interval gap, std::vector<Slice>& slices) : slices_(slices), only_(gap) {}
 
-  bool done() const { return bare_.empty(); }
+  bool done() const { return bare_.empty() && only_.duration_ns() == 0; }
 
   void Paint(Interval over, Cause cause, const TraceEvent* detail = nullptr) {
+    if (only_.duration_ns() != 0) {
+      if (over.end_ns <= only_.start_ns || over.start_ns >= only_.end_ns) return;
+      if (over.start_ns <= only_.start_ns) {
+        const int64_t end_ns = std::min(over.end_ns, only_.end_ns);
+        slices_.push_back({{std::exchange(only_.start_ns, end_ns), end_ns}, cause, detail});
+        return;
+      }
+      bare_[only_.end_ns] = only_.start_ns;
+      only_ = {};
+    }
     while (over.start_ns < over.end_ns) {
       const auto part = bare_.upper_bound(over.start_ns);
       if (part == bare_.end() || part->second >= over.end_ns) return;
@@ -41,7 +48,9 @@ class Painter {
 
  private:
   std::vector<Slice>& slices_;
-  // From each end to its start.
+  // What is bare, until a stroke splits it. Most gaps take one stroke.
+  Interval only_;
+  // After that: from each end to its start.
   absl::btree_map<int64_t, int64_t> bare_;
 };
 
@@ -61,11 +70,13 @@ class Explainer {
         calls_(events_.calls),
         overheads_(events_.overheads) {
     std::vector<int64_t> launches_ns;
+    absl::flat_hash_set<const EventShape*> shapes_seen;
     absl::flat_hash_set<std::string_view> seen;
     for (const TraceEvent& call : events_.calls) {
       if (call.shape->role != CallRole::kKernelLaunch) continue;
       launches_ns.push_back(call.duration_ns());
-      if (call.link != nullptr && seen.insert(call.link->shape->name).second)
+      if (call.link != nullptr && shapes_seen.insert(call.link->shape).second &&
+          seen.insert(call.link->shape->name).second)
         first_launches_.insert(&call);
     }
     // The lower quartile, since on a full queue most launches block.
@@ -85,6 +96,7 @@ class Explainer {
 
   void Explain(Lane& lane) const {
     const Intervals unrecorded = Unrecorded(process_, lane.device.value_or(0), lane.span);
+    lane.slices.reserve(2 * lane.gaps.size());
     for (Gap& gap : lane.gaps) {
       gap.first_slice = lane.slices.size();
       Painter painter(gap.when, lane.slices);
@@ -97,7 +109,8 @@ class Explainer {
         PaintFromCall(gap, *gap.after->link, painter);
       painter.Paint(gap.when, Cause::kUnknown);
       gap.end_slice = lane.slices.size();
-      std::ranges::sort(std::span(lane.slices).subspan(gap.first_slice), {}, &Slice::when);
+      if (gap.end_slice > gap.first_slice + 1)
+        std::ranges::sort(std::span(lane.slices).subspan(gap.first_slice), {}, &Slice::when);
     }
   }
 
@@ -132,8 +145,9 @@ class Explainer {
   // more.
   void PaintRanges(uint32_t thread, Interval gap, Painter& painter) const {
     if (painter.done()) return;
-    const std::vector<const TraceEvent*> ranges = owners_.RangesOf(thread).Overlapping(gap);
-    for (const TraceEvent* range : std::views::reverse(ranges)) {
+    std::vector<const TraceEvent*> ranges = owners_.RangesOf(thread).Overlapping(gap);
+    std::reverse(ranges.begin(), ranges.end());
+    for (const TraceEvent* range : ranges) {
       const int64_t shared_ns =
           std::min(range->end_ns, gap.end_ns) - std::max(range->start_ns, gap.start_ns);
       const bool telling = shared_ns >= kLeastSlowLaunchNs && shared_ns >= gap.duration_ns() / 2;

@@ -24,13 +24,15 @@ constexpr std::array<std::pair<const char*, const char*>, kCauses> kCauseNames =
 
 void FindGaps(Lane& lane) {
   const TraceEvent* last = lane.work.front();
+  lane.gaps.reserve(lane.work.size());
+  lane.busy.reserve(lane.work.size());
   for (const TraceEvent* event : lane.work) {
     if (event->start_ns > last->end_ns)
       lane.gaps.push_back({{last->end_ns, event->start_ns}, last, event});
     if (event->end_ns >= last->end_ns) last = event;
+    Extend(lane.busy, event->interval());
   }
   lane.span = {lane.work.front()->start_ns, last->end_ns};
-  lane.busy = lane.BusyWith([](const EventShape&) { return true; });
 }
 
 }  // namespace

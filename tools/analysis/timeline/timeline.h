@@ -67,11 +67,12 @@ struct Lane {
   // When work whose shape passes `test` was running.
   template <typename Test>
   Intervals BusyWith(Test test) const {
-    std::vector<Interval> parts;
+    Intervals parts;
+    parts.reserve(work.size());
     for (const TraceEvent* event : work) {
-      if (test(*event->shape)) parts.push_back(event->interval());
+      if (test(*event->shape)) Extend(parts, event->interval());
     }
-    return Union(std::move(parts));
+    return parts;
   }
 
   size_t process = 0;

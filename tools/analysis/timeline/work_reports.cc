@@ -130,8 +130,8 @@ Table RanksReport(const Timeline& timeline, const ReportOptions& /*options*/) {
   }
   // Whose a row is comes first here.
   constexpr int kLaneColumns = 4;
-  std::ranges::rotate(table.columns, table.columns.end() - kLaneColumns);
-  for (Row& row : table.rows) std::ranges::rotate(row, row.end() - kLaneColumns);
+  std::rotate(table.columns.begin(), table.columns.end() - kLaneColumns, table.columns.end());
+  for (Row& row : table.rows) std::rotate(row.begin(), row.end() - kLaneColumns, row.end());
   std::ranges::stable_sort(table.rows, {}, [](const Row& row) { return row[2]; });
   return table;
 }

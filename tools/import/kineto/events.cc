@@ -15,7 +15,6 @@ namespace {
 
 using v1::Shape;
 
-constexpr size_t kBatchEvents = 65536;
 // Above any of CUPTI's ids, since a range of counters has none.
 constexpr uint64_t kFirstProfiledId = uint64_t{1} << 40;
 
@@ -143,28 +142,23 @@ uint32_t ThreadOf(const Fields& event) { return IntegerIn(event.Text("tid")).val
 
 }  // namespace
 
-EventReader::EventReader(Recording& recording, const BatchConsumer& consume)
-    : recording_(recording), consume_(consume), process_(recording.processes.size()) {
-  Process& added = recording.processes.emplace_back();
-  added.setup.set_mode(v1::MODE_FULL);
-  added.counts_drops = false;
-}
-
 BatchBuilder& EventReader::BuilderFor(v1::EventKind kind) {
-  BatchBuilder& builder = builders_.try_emplace(kind, process_, kind).first->second;
-  if (builder.size() >= kBatchEvents) builder.Flush(consume_);
-  return builder;
+  return builders_.try_emplace(kind, process_, kind).first->second;
 }
 
 void EventReader::Add(const Fields& event) {
+  ++count_;
   const std::string_view phase = event.Text("ph");
   if (phase == "M") AddMetadata(event);
   if (phase == "i" && event.Text("name") == "[memory]") AddAllocation(event);
   if (phase != "X") return;
-  const std::string category = absl::AsciiStrToLower(std::string(event.Text("cat")));
-  if (category == "cuda_profiler_range") AddCounters(event);
-  if (const v1::EventKind kind = KindOf(category); kind != v1::EVENT_KIND_UNKNOWN)
-    AddTimed(event, kind, category);
+  category_ = event.Text("cat");
+  absl::AsciiStrToLower(&category_);
+  if (const v1::EventKind kind = KindOf(category_); kind != v1::EVENT_KIND_UNKNOWN) {
+    AddTimed(event, kind, category_);
+  } else if (category_ == "cuda_profiler_range") {
+    AddCounters(event);
+  }
 }
 
 void EventReader::AddTimed(const Fields& event, v1::EventKind kind, std::string_view category) {
@@ -173,11 +167,30 @@ void EventReader::AddTimed(const Fields& event, v1::EventKind kind, std::string_
       !IsPlausible(*row.start_ns, *row.start_ns) ||
       !IsPlausible(*row.start_ns, *row.start_ns + *row.duration_ns) ||
       (IsGpuWork(kind) && row.start_ns == 0 && row.duration_ns == 0)) {
-    ++process().losses[{kind, v1::LOSS_CAUSE_UNTIMED}];
+    ++untimed_[kind];
     return;
   }
   row.correlation_id = IntegerIn(event.Arg("correlation")).value_or(0);
   if (const auto bytes = IntegerIn(event.Arg("bytes")); bytes >= 0) row.bytes = bytes;
+  // All that ShapeOf() reads.
+  look_text_ = category;
+  const auto describe = [&](auto... parts) { ((look_text_ += '\0', look_text_ += parts), ...); };
+  describe(event.Text("pid"), event.Text("tid"));
+  if (IsGpuWork(kind) || kind == v1::EVENT_KIND_SYNC) {
+    describe(event.Arg("device"), event.Arg("inDevice"), event.Arg("stream"), event.Arg("context"),
+             event.Arg("graph id"), event.Arg("grid"), event.Arg("block"),
+             event.Arg("registers per thread"), event.Arg("shared memory"));
+  }
+  describe(event.Text("name"));
+  Look& look = looks_[look_text_];
+  if (look.builder == nullptr) {
+    look.builder = &BuilderFor(kind);
+    look.shape = look.builder->IndexOf(ShapeOf(event, kind, category));
+  }
+  look.builder->Add(look.shape, row);
+}
+
+Shape EventReader::ShapeOf(const Fields& event, v1::EventKind kind, std::string_view category) {
   BatchBuilder& builder = BuilderFor(kind);
   const std::string_view name = event.Text("name");
   Shape shape;
@@ -185,7 +198,7 @@ void EventReader::AddTimed(const Fields& event, v1::EventKind kind, std::string_
     PlaceOnGpu(event, shape);
   } else if (const auto pid = IntegerIn(event.Text("pid")); kind != v1::EVENT_KIND_OVERHEAD) {
     shape.set_thread(ThreadOf(event));
-    if (pid > 0 && !process().identity.has_pid()) process().identity.set_pid(*pid);
+    if (pid > 0 && !pid_) pid_ = pid;
   }
   if (kind == v1::EVENT_KIND_MEMCPY) {
     DescribeCopy(name, shape);
@@ -202,7 +215,7 @@ void EventReader::AddTimed(const Fields& event, v1::EventKind kind, std::string_
     shape.set_api(category == "cuda_driver" ? v1::API_DRIVER : v1::API_RUNTIME);
   if (kind == v1::EVENT_KIND_RANGE && IsOperator(category, name))
     shape.set_domain_ref(builder.Ref(std::string(kOperatorDomain)));
-  builder.Add(shape, row);
+  return shape;
 }
 
 void EventReader::AddMetadata(const Fields& event) {
@@ -210,7 +223,7 @@ void EventReader::AddMetadata(const Fields& event) {
   if (event.Text("name") == "process_name") {
     program_names_[IntegerIn(event.Text("pid")).value_or(0)] = name;
   } else if (event.Text("name") == "thread_name" && name.starts_with("thread")) {
-    process().thread_names[ThreadOf(event)] = name;
+    thread_names_[ThreadOf(event)] = name;
   }
 }
 
@@ -235,7 +248,7 @@ void EventReader::AddAllocation(const Fields& event) {
 
 // Its times are the whole run's, shared out evenly, and so mean nothing.
 void EventReader::AddCounters(const Fields& event) {
-  const uint64_t id = kFirstProfiledId + profiled_++;
+  const uint64_t id = kFirstProfiledId + next_profiled_++;
   BatchBuilder& launches = BuilderFor(v1::EVENT_KIND_PROFILED_LAUNCH);
   Shape launch;
   launch.set_name_ref(launches.Ref(std::string(event.Text("name"))));
@@ -255,10 +268,13 @@ void EventReader::AddCounters(const Fields& event) {
   }
 }
 
-void EventReader::Flush() {
-  for (auto& [kind, builder] : builders_) builder.Flush(consume_);
-  const auto program = program_names_.find(process().identity.pid());
-  if (program != program_names_.end()) process().identity.set_program(program->second);
+void EventReader::PassOn(Process& process, ProgramNames& programs, const BatchConsumer& consume) {
+  if (pid_ && !process.identity.has_pid()) process.identity.set_pid(*pid_);
+  for (const auto& [kind, count] : untimed_)
+    process.losses[{kind, v1::LOSS_CAUSE_UNTIMED}] += count;
+  for (const auto& [thread, name] : thread_names_) process.thread_names[thread] = name;
+  for (const auto& [pid, name] : program_names_) programs[pid] = name;
+  for (auto& [kind, builder] : builders_) builder.Flush(consume);
 }
 
 }  // namespace prof::kineto

@@ -2,35 +2,55 @@
 
 #include <map>
 
+#include "absl/container/flat_hash_map.h"
 #include "tools/import/kineto/fields.h"
 #include "tools/trace/batch_builder.h"
 #include "tools/trace/recording.h"
 
 namespace prof::kineto {
 
-// Turns the events of one file into batches, for one process.
+// By pid.
+using ProgramNames = std::map<int64_t, std::string>;
+
+// Turns the events of one stretch of a file into batches, for one process.
 class EventReader {
  public:
-  EventReader(Recording& recording, const BatchConsumer& consume);
-
-  Process& process() { return recording_.processes[process_]; }
+  // `offset` is where the stretch starts in the file's text.
+  EventReader(size_t process, uint64_t offset) : process_(process), next_profiled_(offset) {}
 
   void Add(const Fields& event);
-  void Flush();
+
+  // Of any kind, also those that are not kept.
+  uint64_t count() const { return count_; }
+
+  // Once, and in the order of the file.
+  void PassOn(Process& process, ProgramNames& programs, const BatchConsumer& consume);
 
  private:
+  // What events share when the text that describes them is the same.
+  struct Look {
+    BatchBuilder* builder = nullptr;
+    uint32_t shape = 0;
+  };
+
   BatchBuilder& BuilderFor(v1::EventKind kind);
+  v1::Shape ShapeOf(const Fields& event, v1::EventKind kind, std::string_view category);
   void AddTimed(const Fields& event, v1::EventKind kind, std::string_view category);
   void AddMetadata(const Fields& event);
   void AddAllocation(const Fields& event);
   void AddCounters(const Fields& event);
 
-  Recording& recording_;
-  const BatchConsumer& consume_;
   const size_t process_;
+  uint64_t next_profiled_;
+  uint64_t count_ = 0;
   std::map<v1::EventKind, BatchBuilder> builders_;
-  std::map<int64_t, std::string> program_names_;
-  uint64_t profiled_ = 0;
+  absl::flat_hash_map<std::string, Look> looks_;
+  std::string category_;
+  std::string look_text_;
+  std::optional<int64_t> pid_;
+  std::map<v1::EventKind, uint64_t> untimed_;
+  std::map<uint32_t, std::string> thread_names_;
+  ProgramNames program_names_;
 };
 
 }  // namespace prof::kineto

@@ -12,33 +12,76 @@ namespace {
 
 namespace json = simdjson::ondemand;
 
-bool ReadValue(json::value value, json::json_type type, std::string_view& out) {
-  if (type == json::json_type::string) return value.get_string().get(out) == simdjson::SUCCESS;
-  return simdjson::to_json_string(value).get(out) == simdjson::SUCCESS;
+// Keys and strings are used where they lie, unless they have an escape.
+bool ReadKey(json::field& field, std::string_view& out) {
+  const char* const start = field.key().raw();
+  const char* end = start;
+  while (*end != '"' && *end != '\\') ++end;
+  out = {start, end};
+  return *end == '"' || field.unescaped_key().get(out) == simdjson::SUCCESS;
 }
 
-bool ReadObject(json::object object, std::vector<Fields::Field>& out,
-                std::vector<Fields::Field>* args) {
-  for (auto member : object) {
-    Fields::Field field;
-    json::value value;
+// `out` starts as the value's first token.
+bool ReadValue(json::value& value, std::string_view& out) {
+  if (out[0] == '[' || out[0] == '{')
+    return simdjson::to_json_string(value).get(out) == simdjson::SUCCESS;
+  while (static_cast<unsigned char>(out.back()) <= ' ' && out.size() > 1) out.remove_suffix(1);
+  if (out[0] != '"') {
     json::json_type type{};
-    if (member.unescaped_key().get(field.key) != simdjson::SUCCESS ||
-        member.value().get(value) != simdjson::SUCCESS ||
-        value.type().get(type) != simdjson::SUCCESS) {
-      return false;
-    }
-    if (args != nullptr && field.key == "args" && type == json::json_type::object) {
+    return value.type().get(type) == simdjson::SUCCESS;
+  }
+  out = out.substr(1, out.size() - 2);
+  return out.find('\\') == std::string_view::npos ||
+         value.get_string().get(out) == simdjson::SUCCESS;
+}
+
+template <bool kIsEvent>
+bool ReadObject(json::object object, std::vector<Fields::Field>& out,
+                std::vector<Fields::Field>& args) {
+  for (auto result : object) {
+    json::field member;
+    std::string_view key;
+    if (std::move(result).get(member) != simdjson::SUCCESS || !ReadKey(member, key)) return false;
+    json::value& value = member.value();
+    std::string_view text = value.raw_json_token();
+    if (text.empty()) return false;
+    if (kIsEvent && text[0] == '{' && key == "args") {
       json::object inner;
-      if (value.get_object().get(inner) != simdjson::SUCCESS || !ReadObject(inner, *args, nullptr))
+      if (value.get_object().get(inner) != simdjson::SUCCESS ||
+          !ReadObject<false>(inner, args, args))
         return false;
-    } else if (ReadValue(value, type, field.value)) {
-      out.push_back(field);
+    } else if (ReadValue(value, text)) {
+      Fields::Field& field = out.emplace_back();
+      field.key = key;
+      field.value = text;
     } else {
       return false;
     }
   }
   return true;
+}
+
+// The usual form, with at most three decimals.
+std::optional<int64_t> PlainNanoseconds(std::string_view microseconds) {
+  constexpr size_t kMostWholeDigits = 16;
+  uint64_t ns = 0;
+  size_t at = 0;
+  const auto read_digits = [&](size_t most) {
+    const size_t start = at;
+    for (; at < microseconds.size() && at - start < most &&
+           static_cast<unsigned>(microseconds[at] - '0') < 10;
+         ++at)
+      ns = 10 * ns + (microseconds[at] - '0');
+    return at - start;
+  };
+  if (read_digits(kMostWholeDigits) == 0) return std::nullopt;
+  size_t decimals = 0;
+  if (at < microseconds.size() && microseconds[at] == '.') {
+    ++at;
+    decimals = read_digits(3);
+  }
+  for (; decimals < 3; ++decimals) ns *= 10;
+  return at == microseconds.size() && ns <= INT64_MAX ? std::optional<int64_t>(ns) : std::nullopt;
 }
 
 }  // namespace
@@ -68,25 +111,46 @@ bool Fields::Parse(std::string& json) {
   return json.ends_with('}') &&
          parser_->parser.iterate(json.data(), json.size(), json.capacity()).get(document) ==
              simdjson::SUCCESS &&
-         document.get_object().get(object) == simdjson::SUCCESS && ReadObject(object, own_, &args_);
+         document.get_object().get(object) == simdjson::SUCCESS &&
+         ReadObject<true>(object, own_, args_);
 }
 
-std::string_view Fields::Find(const std::vector<Field>& fields, std::string_view key) {
-  const auto found = std::ranges::find(fields, key, &Field::key);
-  return found == fields.end() ? "" : found->value;
+bool Fields::ParseEach(std::string& json, const std::function<void()>& visit) {
+  json.reserve(json.size() + simdjson::SIMDJSON_PADDING);
+  json::document document;
+  json::array list;
+  if (parser_->parser.iterate(json.data(), json.size(), json.capacity()).get(document) !=
+          simdjson::SUCCESS ||
+      document.get_array().get(list) != simdjson::SUCCESS)
+    return false;
+  for (auto element : list) {
+    own_.clear();
+    args_.clear();
+    json::object object;
+    if (element.get_object().get(object) != simdjson::SUCCESS ||
+        !ReadObject<true>(object, own_, args_))
+      return false;
+    visit();
+  }
+  // Nothing may follow the list.
+  return document.current_location().error() == simdjson::OUT_OF_BOUNDS;
 }
 
 std::optional<int64_t> IntegerIn(std::string_view text) {
+  if (text.empty()) return std::nullopt;
+  int64_t value = 0;
+  const auto [rest, error] = std::from_chars(text.begin(), text.end(), value);
+  if (error == std::errc() && rest == text.end()) return value;
   text = text.substr(0, text.find('.'));
   const size_t end = text.find_last_of("0123456789") + 1;
   const size_t start = text.substr(0, end).find_last_not_of("-0123456789") + 1;
-  int64_t value = 0;
   const bool read =
       std::from_chars(text.data() + start, text.data() + end, value).ec == std::errc();
   return read ? std::optional(value) : std::nullopt;
 }
 
 std::optional<int64_t> Nanoseconds(std::string_view microseconds) {
+  if (const std::optional<int64_t> plain = PlainNanoseconds(microseconds)) return plain;
   constexpr int kMostDigits = 19;
   const bool negative = microseconds.starts_with('-');
   if (negative) microseconds.remove_prefix(1);

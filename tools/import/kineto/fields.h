@@ -2,6 +2,8 @@
 #pragma once
 
 #include <cstdint>
+#include <cstring>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -27,15 +29,32 @@ class Fields {
   // the next call.
   bool Parse(std::string& json);
 
+  // For a list of objects: calls `visit` with the fields of each. Returns false if any part of it
+  // is not well-formed, which may be after some calls.
+  bool ParseEach(std::string& json, const std::function<void()>& visit);
+
   // Both are empty if absent.
-  std::string_view Text(std::string_view key) const { return Find(own_, key); }
-  std::string_view Arg(std::string_view key) const { return Find(args_, key); }
+  __attribute__((always_inline)) std::string_view Text(std::string_view key) const {
+    return Find(own_, key);
+  }
+  __attribute__((always_inline)) std::string_view Arg(std::string_view key) const {
+    return Find(args_, key);
+  }
   const std::vector<Field>& args() const { return args_; }
 
  private:
   struct Parser;
 
-  static std::string_view Find(const std::vector<Field>& fields, std::string_view key);
+  // Inline, so that a constant key is compared as a number.
+  __attribute__((always_inline)) static std::string_view Find(const std::vector<Field>& fields,
+                                                              std::string_view key) {
+    for (const Field& field : fields) {
+      if (field.key.size() == key.size() &&
+          std::memcmp(field.key.data(), key.data(), key.size()) == 0)
+        return field.value;
+    }
+    return "";
+  }
 
   const std::unique_ptr<Parser> parser_;
   std::vector<Field> own_;

@@ -1,0 +1,40 @@
+// For lists of millions of events, which arrive in batches and nearly in order.
+#pragma once
+
+#include <algorithm>
+#include <vector>
+
+namespace prof {
+
+// Grows faster than a vector would, to copy less. Room that is never used costs no memory.
+template <typename Item>
+void MakeRoom(std::vector<Item>& list, size_t more) {
+  constexpr size_t kLargeBytes = size_t{1} << 30;
+  const size_t needed = list.size() + more;
+  if (needed > list.capacity())
+    list.reserve(needed * sizeof(Item) < kLargeBytes ? 4 * needed : needed + needed / 2);
+}
+
+// A stable merge sort that moves only what is out of place.
+template <typename Iterator, typename Less>
+void SortNearlySorted(Iterator begin, Iterator end, Less less) {
+  constexpr ptrdiff_t kShort = 32;
+  if (end - begin <= kShort) {
+    for (Iterator item = begin; item != end; ++item) {
+      if (item == begin || !less(*item, *(item - 1))) continue;
+      const auto moved = *item;
+      Iterator place = item;
+      for (; place != begin && less(moved, *(place - 1)); --place) *place = *(place - 1);
+      *place = moved;
+    }
+    return;
+  }
+  const Iterator middle = begin + (end - begin) / 2;
+  SortNearlySorted(begin, middle, less);
+  SortNearlySorted(middle, end, less);
+  if (!less(*middle, *(middle - 1))) return;
+  std::inplace_merge(std::upper_bound(begin, middle, *middle, less), middle,
+                     std::lower_bound(middle, end, *(middle - 1), less), less);
+}
+
+}  // namespace prof
