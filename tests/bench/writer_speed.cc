@@ -1,6 +1,7 @@
 // writer_speed TRACE OUTPUT: makes CUPTI buffers of a trace's events, and prints as JSON the time
 // that libprof's writer takes to put them in a file, and that zstd at level 1 takes to compress
 // them.
+#include <cuda.h>
 #include <zstd.h>
 
 #include <algorithm>
@@ -103,6 +104,7 @@ int64_t ZstdNs() {
 }
 
 void Compare(const std::string& trace, const std::string& output) {
+  if (cuInit(0) != CUDA_SUCCESS) throw std::runtime_error("the simulated GPU did not start");
   const size_t records = FillBuffers(trace);
   CuptiApi api;
   Check(api.Load("", 0));
