@@ -1,4 +1,5 @@
 find_path(PROTOZERO_INCLUDE_DIR protozero/pbf_writer.hpp REQUIRED)
+find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
 find_library(ZSTD_STATIC_LIBRARY libzstd.a REQUIRED)
 
 # Everything but the entry points, so that unit tests can link it.
@@ -51,6 +52,8 @@ add_library(prof_recorder STATIC
   record/buffer_pool.cc
   record/chunk_encoder.cc
   record/chunk_writer.cc
+  record/dictionary.cc
+  record/event.cc
   record/file_sink.cc
   record/logbook.cc
   record/output_path.cc
@@ -67,6 +70,7 @@ add_library(prof_recorder STATIC
   session/settings.cc)
 prof_unify(prof_recorder)
 target_include_directories(prof_recorder SYSTEM PUBLIC ${PROTOZERO_INCLUDE_DIR} ${ZSTD_INCLUDE_DIR})
+target_include_directories(prof_recorder SYSTEM PRIVATE ${XXHASH_INCLUDE_DIR})
 target_compile_definitions(prof_recorder PUBLIC NVTX_NO_IMPL)
 target_link_libraries(prof_recorder
   PUBLIC prof_shared_definitions prof_cuda_headers

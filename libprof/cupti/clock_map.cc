@@ -27,7 +27,7 @@ void ClockMap::Observe(int64_t before_ns, uint64_t cupti_ns, int64_t after_ns) {
     if (change_ns <= uncertainty_ns + current.uncertainty_ns + kSlackNs) return;
     from_ns = last_seen_ns;
   }
-  if (segments_.size() == kMaxSegments) segments_.pop_front();
+  if (segments_.size() == kMaxSegments) segments_.erase(segments_.begin());
   segments_.push_back({offset_ns, uncertainty_ns, from_ns, after_ns});
 }
 
@@ -36,7 +36,7 @@ bool ClockMap::IsPlausible(int64_t start_ns, int64_t end_ns) const {
          start_ns <= end_ns && end_ns < segments_.back().until_ns + kPlausibleMarginNs;
 }
 
-int64_t ClockMap::ToTrace(uint64_t cupti_ns) const {
+int64_t ClockMap::ByNearestSegment(uint64_t cupti_ns) const {
   auto best_ns = static_cast<int64_t>(cupti_ns);
   uint64_t least_miss_ns = UINT64_MAX;
   for (auto segment = segments_.rbegin(); segment != segments_.rend(); ++segment) {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include <cstdint>
-#include <deque>
+#include <vector>
 
 namespace prof {
 
@@ -13,7 +13,10 @@ class ClockMap {
   void Observe(int64_t before_ns, uint64_t cupti_ns, int64_t after_ns);
 
   // For a time from before the latest observation.
-  int64_t ToTrace(uint64_t cupti_ns) const;
+  int64_t ToTrace(uint64_t cupti_ns) const {
+    return segments_.size() == 1 ? static_cast<int64_t>(cupti_ns - segments_[0].offset_ns)
+                                 : ByNearestSegment(cupti_ns);
+  }
 
   // Whether converted times are in order, and anywhere near the observations. CUPTI's have been
   // known to go bad, and one such event would ruin a trace's span.
@@ -28,8 +31,10 @@ class ClockMap {
     int64_t until_ns;
   };
 
+  int64_t ByNearestSegment(uint64_t cupti_ns) const;
+
   int64_t first_observed_ns_ = 0;
-  std::deque<Segment> segments_;
+  std::vector<Segment> segments_;
 };
 
 }  // namespace prof

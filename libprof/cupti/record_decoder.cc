@@ -291,7 +291,12 @@ void RecordDecoder::Call(const CUpti_ActivityAPI& call, ChunkEncoder& chunk, Dec
 }
 
 const std::string& RecordDecoder::CallName(CUpti_CallbackDomain domain, CUpti_CallbackId id) {
-  std::string& name = call_names_[uint64_t{domain} << 32 | id];
+  const uint64_t key = uint64_t{domain} << 32 | id;
+  auto& recent = recent_calls_[id % recent_calls_.size()];
+  if (recent != nullptr && recent->first == key) return recent->second;
+  auto& entry = *call_names_.try_emplace(key).first;
+  recent = &entry;
+  std::string& name = entry.second;
   if (!name.empty()) return name;
   const char* given = nullptr;
   // A CUPTI older than the program's runtime has no name for its newest calls.

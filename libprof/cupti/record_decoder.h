@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <set>
 #include <string>
@@ -58,6 +59,8 @@ class RecordDecoder {
   ClockMap clocks_;
   bool strings_are_valid_ = true;
   std::unordered_map<uint64_t, std::string> call_names_;
+  // By the low bits of its key: the entry of call_names_ that was last used there.
+  std::array<const std::pair<const uint64_t, std::string>*, 256> recent_calls_{};
   std::set<uint32_t> visible_devices_;
 };
 

@@ -5,31 +5,26 @@
 namespace prof {
 namespace {
 
-// A hash node, its bucket and a string's header.
+// A map's node, and a string's header.
 constexpr size_t kBytesPerEntry = 96;
 
 }  // namespace
 
-uint32_t ChunkEncoder::Dictionary::IndexOf(std::string_view key, size_t& memory_bytes) {
-  if (const auto found = indices_.find(key); found != indices_.end()) return found->second;
-  const auto added = indices_.emplace(key, static_cast<uint32_t>(keys_.size())).first;
-  keys_.push_back(added->first);
-  memory_bytes += key.size() + kBytesPerEntry;
-  return added->second;
+void ChunkEncoder::Column::Grow(size_t row) {
+  constexpr size_t kLeastBytes = 256;
+  if (size_ == 0) size_ = row;
+  room_.resize(2 * size_ + kLeastBytes);
 }
 
-void ChunkEncoder::Dictionary::WriteTo(Fields& message, uint32_t field) const {
-  for (const std::string_view key : keys_) message.Bytes(field, key);
+[[gnu::always_inline]] inline size_t ChunkEncoder::Column::Put(size_t row, uint64_t value) {
+  const size_t before = size_;
+  if (size_ + protozero::max_varint_length > room_.size()) Grow(row);
+  const size_t at = size_;
+  size_ = at + protozero::add_varint_to_buffer(room_.data() + at, value);
+  return size_ - before;
 }
 
-size_t ChunkEncoder::Column::Put(size_t row, uint64_t value) {
-  const size_t before = bytes_.size();
-  if (before == 0) bytes_.assign(row, '\0');
-  protozero::add_varint_to_buffer(&bytes_, value);
-  return bytes_.size() - before;
-}
-
-size_t ChunkEncoder::Column::PutDelta(size_t row, uint64_t value) {
+[[gnu::always_inline]] inline size_t ChunkEncoder::Column::PutDelta(size_t row, uint64_t value) {
   const auto delta = static_cast<int64_t>(value - std::exchange(previous_, value));
   return Put(row, protozero::encode_zigzag64(delta));
 }
@@ -41,7 +36,7 @@ void ChunkEncoder::Add(wire::EventKind kind, const Shape& shape, const Event& ev
   if (slot == nullptr) slot = std::make_unique<Table>();
   Table& table = *slot;
   const size_t row = table.rows++;
-  size_t added = table.shape.Put(row, table.shapes.IndexOf(shape.bytes(), memory_bytes_));
+  size_t added = table.shape.Put(row, table.shapes.IndexOf(shape.identity(), memory_bytes_));
   if (event.start_ns) added += table.start.PutDelta(row, *event.start_ns);
   if (event.duration_ns) added += table.duration.Put(row, *event.duration_ns);
   if (event.bytes) added += table.bytes.Put(row, *event.bytes);
@@ -72,14 +67,15 @@ void ChunkEncoder::WriteTo(Fields& chunk) const {
       thread.Number(wire::Thread::kId, entry.first).Bytes(wire::Thread::kName, entry.second);
     });
   }
-  strings_.WriteTo(chunk, wire::Chunk::kStrings);
+  for (uint32_t i = 0; i < strings_.size(); ++i) chunk.Bytes(wire::Chunk::kStrings, strings_[i]);
   for (size_t kind = 0; kind < tables_.size(); ++kind) {
     if (tables_[kind] == nullptr) continue;
     const Table& table = *tables_[kind];
     chunk.Message(wire::Chunk::kEvents, [&](Fields& events) {
       using wire::Events;
       events.Number(Events::kKind, kind);
-      table.shapes.WriteTo(events, Events::kShapes);
+      for (uint32_t i = 0; i < table.shapes.size(); ++i)
+        events.Bytes(Events::kShapes, Shape::Encode(table.shapes[i]));
       events.Bytes(Events::kShape, table.shape.bytes())
           .BytesIfAny(Events::kStartNsDelta, table.start.bytes())
           .BytesIfAny(Events::kDurationNs, table.duration.bytes())

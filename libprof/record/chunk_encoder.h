@@ -6,9 +6,9 @@
 #include <memory>
 #include <string>
 #include <string_view>
-#include <unordered_map>
 #include <vector>
 
+#include "libprof/record/dictionary.h"
 #include "libprof/record/event.h"
 #include "libprof/record/fields.h"
 
@@ -32,24 +32,10 @@ class ChunkEncoder {
   void Clear();
 
  private:
-  // Numbers distinct byte strings in order of first use.
-  class Dictionary {
-   public:
-    uint32_t IndexOf(std::string_view key, size_t& memory_bytes);
-    void WriteTo(Fields& message, uint32_t field) const;
-
-   private:
-    struct Hash : std::hash<std::string_view> {
-      using is_transparent = void;
-    };
-    std::unordered_map<std::string, uint32_t, Hash, std::equal_to<>> indices_;
-    std::vector<std::string_view> keys_;
-  };
-
   // Packed varints. Rows before the first Put() are zero.
   class Column {
    public:
-    // Both return the bytes added.
+    // All return the bytes added.
     size_t Put(size_t row, uint64_t value);
     size_t PutDelta(size_t row, uint64_t value);
     // For columns in which zero means "none": they stay absent until they have a value.
@@ -57,12 +43,14 @@ class ChunkEncoder {
     size_t PutDeltaIfUsed(size_t row, uint64_t value) {
       return Used(value) ? PutDelta(row, value) : 0;
     }
-    std::string_view bytes() const { return bytes_; }
+    std::string_view bytes() const { return {room_.data(), size_}; }
 
    private:
-    bool Used(uint64_t value) const { return value != 0 || !bytes_.empty(); }
+    bool Used(uint64_t value) const { return value != 0 || size_ != 0; }
+    [[gnu::noinline]] void Grow(size_t row);
 
-    std::string bytes_;
+    std::vector<char> room_;
+    size_t size_ = 0;
     uint64_t previous_ = 0;
   };
 

@@ -4,7 +4,7 @@
 #include <array>
 #include <cstdint>
 #include <optional>
-#include <protozero/varint.hpp>
+#include <string>
 #include <string_view>
 
 #include "proto/trace_wire.h"
@@ -14,15 +14,21 @@ namespace prof {
 // One more than the largest value of wire::EventKind, with room to spare.
 inline constexpr size_t kEventKindLimit = 32;
 
-// An encoded Shape message, built on the stack. Its bytes are also its identity.
+// The fields of a Shape message, built on the stack. Most events repeat a shape, so it is quick to
+// build and compare, and encoded only once for each chunk.
 class Shape {
  public:
   // Each field at most once.
   template <typename T>
   Shape& Set(uint32_t field, T value) {
-    char* out = bytes_.data() + size_;
-    size_ += protozero::add_varint_to_buffer(out, field << 3);
-    size_ += protozero::add_varint_to_buffer(bytes_.data() + size_, static_cast<uint64_t>(value));
+    const auto number = static_cast<uint64_t>(value);
+    if (number < kWide) [[likely]] {
+      words_[size_++] = static_cast<uint32_t>(number) << kFieldBits | field;
+    } else {
+      words_[size_++] = kWide << kFieldBits | field;
+      words_[size_++] = static_cast<uint32_t>(number);
+      words_[size_++] = static_cast<uint32_t>(number >> 32);
+    }
     return *this;
   }
 
@@ -32,13 +38,22 @@ class Shape {
     return value == T{} ? *this : Set(field, value);
   }
 
-  std::string_view bytes() const { return {bytes_.data(), size_}; }
+  // Equal for shapes whose fields were set alike.
+  std::string_view identity() const {
+    return {reinterpret_cast<const char*>(words_.data()), size_ * sizeof(uint32_t)};
+  }
+
+  // The message that an identity stands for.
+  static std::string Encode(std::string_view identity);
 
  private:
   static constexpr size_t kMaxFields = 32;
-  static constexpr size_t kMaxFieldBytes = 12;
+  static constexpr uint32_t kFieldBits = 8;
+  // In place of a value that is in the next two words.
+  static constexpr uint32_t kWide = UINT32_MAX >> kFieldBits;
 
-  std::array<char, kMaxFields * kMaxFieldBytes> bytes_;
+  // A field's number in the low bits, and its value above.
+  std::array<uint32_t, 3 * kMaxFields> words_;
   size_t size_ = 0;
 };
 

@@ -116,8 +116,8 @@ def pytorch_import(folder):
         tile_json(RECORDINGS / "kineto/h100-bert-small.pt.trace.json.gz",
                   10**9, path)
     load = "import json, os, sys; json.load(open(sys.argv[1])); os._exit(0)"
-    ours, python = in_turn(3, stats_of(path),
-                           [sys.executable, "-c", load, path])
+    ours, = in_turn(3, stats_of(path))
+    python = run(sys.executable, "-c", load, path)
     yield row("`prof stats`, 1 GB PyTorch trace", f"{ours.seconds:.2f} s",
               f"`json.load`: {python.seconds:.1f} s",
               python.seconds / ours.seconds, "× as fast", least=10)

@@ -2,6 +2,7 @@
 
 #include <gtest/gtest.h>
 
+#include <numeric>
 #include <random>
 
 #include "tools/analysis/durations.h"
@@ -20,6 +21,18 @@ TEST(SortNearlySorted, AgreesWithAStableSort) {
     std::ranges::stable_sort(expected, by_first);
     SortNearlySorted(items.begin(), items.end(), by_first);
     EXPECT_EQ(items, expected);
+  }
+}
+
+TEST(PartitionPointNear, FindsThePointFromAnyGuess) {
+  std::vector<int> items(40);
+  std::iota(items.begin(), items.end(), 0);
+  for (int point = 0; point <= 40; ++point) {
+    for (int guess = 0; guess <= 40; ++guess) {
+      EXPECT_EQ(PartitionPointNear(items.begin(), items.begin() + guess, items.end(),
+                                   [&](int item) { return item < point; }),
+                items.begin() + point);
+    }
   }
 }
 

@@ -34,10 +34,10 @@ void LaunchAudit::Add(const Batch& batch) {
   Evidence& evidence = by_process_[batch.process];
   if (batch.kind == v1::EVENT_KIND_API) AddCalls(batch, evidence);
   if (!IsGpuWork(batch.kind) && !requests) return;
-  for (const uint64_t id : batch.correlation_id) evidence.recorded[id] = true;
+  for (const uint64_t id : batch.correlation_id) evidence.recorded.Insert(id);
   if (evidence.launches.size() > 2 * evidence.launches_after_look) {
     std::erase_if(evidence.launches, [&](const Launch& launch) {
-      return evidence.recorded.At(launch.correlation_id);
+      return evidence.recorded.Contains(launch.correlation_id);
     });
     evidence.launches_after_look = evidence.launches.size();
   }
@@ -58,7 +58,8 @@ void LaunchAudit::AddCalls(const Batch& batch, Evidence& evidence) {
     const uint32_t thread = batch.shapes[batch.shape[i]].thread();
     if (role == CallRole::kKernelLaunch || role == CallRole::kGraphLaunch) {
       const uint64_t id = batch.correlation_id.empty() ? 0 : batch.correlation_id[i];
-      if (id != 0 && !evidence.recorded.At(id)) evidence.launches.push_back({id, start_ns, thread});
+      if (id != 0 && !evidence.recorded.Contains(id))
+        evidence.launches.push_back({id, start_ns, thread});
     } else if (role == CallRole::kBeginCapture || role == CallRole::kEndCapture) {
       evidence.captures.emplace_back(start_ns, role == CallRole::kBeginCapture ? 1 : -1);
     } else if (role == CallRole::kDeviceWait || role == CallRole::kStreamWait ||
@@ -78,7 +79,7 @@ uint64_t LaunchAudit::CountLost(Evidence& evidence, const Process& process) {
       process.counts_drops && process.ended && !process.continued && process.earlier_events == 0;
 
   return std::ranges::count_if(evidence.launches, [&](const Launch& launch) {
-    if (evidence.recorded.At(launch.correlation_id)) return false;
+    if (evidence.recorded.Contains(launch.correlation_id)) return false;
     const auto capture = std::ranges::lower_bound(captures, launch.start_ns, {},
                                                   &std::pair<int64_t, int64_t>::second);
     if (capture != captures.end() && capture->first <= launch.start_ns) return false;

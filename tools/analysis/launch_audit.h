@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "tools/trace/batch.h"
-#include "tools/trace/id_map.h"
+#include "tools/trace/id_set.h"
 #include "tools/trace/recording.h"
 
 namespace prof {
@@ -37,7 +37,7 @@ class LaunchAudit {
     // Those that had no record when last looked at.
     std::vector<Launch> launches;
     size_t launches_after_look = 0;
-    IdMap<bool> recorded;
+    IdSet recorded;
     // A time, and +1 or -1 for a capture's beginning or end.
     std::vector<std::pair<int64_t, int>> captures;
     std::map<uint32_t, Waits> waits;

@@ -37,4 +37,20 @@ void SortNearlySorted(Iterator begin, Iterator end, Less less) {
                      std::lower_bound(middle, end, *(middle - 1), less), less);
 }
 
+// std::partition_point, in a time that grows only with the answer's distance from `guess`.
+template <typename Iterator, typename IsBefore>
+Iterator PartitionPointNear(Iterator begin, Iterator guess, Iterator end, IsBefore is_before) {
+  Iterator low = guess;
+  Iterator high = guess;
+  for (ptrdiff_t step = 1; high != end && is_before(*high); step *= 2) {
+    low = high + 1;
+    high += std::min(step, end - high);
+  }
+  for (ptrdiff_t step = 1; low != begin && !is_before(*(low - 1)); step *= 2) {
+    high = low - 1;
+    low -= std::min(step, low - begin);
+  }
+  return std::partition_point(low, high, is_before);
+}
+
 }  // namespace prof

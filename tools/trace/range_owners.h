@@ -26,8 +26,8 @@ class RangeOwners {
   const EventIndex& RangesOf(uint32_t thread) const { return ranges_.Of(thread); }
 
  private:
-  const ThreadIndices ranges_;
-  const uint32_t main_thread_;
+  ThreadIndices ranges_;
+  uint32_t main_thread_;
   // When each thread launched GPU work, in order.
   std::map<uint32_t, std::vector<int64_t>> launches_;
 };

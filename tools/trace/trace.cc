@@ -6,7 +6,6 @@
 
 #include "proto/symbols.h"
 #include "tools/parallel/threads.h"
-#include "tools/trace/id_map.h"
 #include "tools/trace/job_time.h"
 #include "tools/trace/labels.h"
 #include "tools/trace/long_lists.h"
@@ -82,16 +81,26 @@ void SortMemory(ProcessTrace& process) {
 }
 
 void Link(ProcessTrace& process) {
+  using Entry = std::pair<uint64_t, TraceEvent*>;
   // The outermost call comes first, where a driver call shares its id.
-  IdMap<TraceEvent*> calls;
-  for (auto call = process.calls.rbegin(); call != process.calls.rend(); ++call)
-    calls[call->correlation_id] = &*call;
-  calls[0] = nullptr;
+  std::vector<Entry> calls;
+  calls.reserve(process.calls.size());
+  for (TraceEvent& call : process.calls) {
+    if (call.correlation_id != 0) calls.emplace_back(call.correlation_id, &call);
+  }
+  SortNearlySorted(calls.begin(), calls.end(),
+                   [](const Entry& a, const Entry& b) { return a.first < b.first; });
   for (std::vector<TraceEvent>* list : {&process.gpu, &process.memory, &process.stacks}) {
+    auto found = calls.begin();
     for (TraceEvent& event : *list) {
-      TraceEvent* call = calls.At(event.correlation_id);
-      event.link = call;
-      if (call != nullptr && call->link == nullptr && list == &process.gpu) call->link = &event;
+      const uint64_t id = event.correlation_id;
+      if (id == 0) continue;
+      found = PartitionPointNear(calls.begin(), found, calls.end(),
+                                 [id](const Entry& call) { return call.first < id; });
+      if (found == calls.end() || found->first != id) continue;
+      TraceEvent& call = *found->second;
+      event.link = &call;
+      if (call.link == nullptr && list == &process.gpu) call.link = &event;
     }
   }
 }
@@ -180,6 +189,7 @@ const EventShape* TraceLoader::Intern(const Batch& batch, const v1::Shape& field
   if (known != nullptr) return known;
   EventShape& shape = trace_.shapes.emplace_back(EventShape{batch.kind, fields});
   Describe(batch, shape);
+  shape.name_id = name_ids_.try_emplace(shape.name, name_ids_.size()).first->second;
   return known = &shape;
 }
 
@@ -217,6 +227,7 @@ Trace TraceLoader::Finish(Recording recording, bool exact_names) {
   GroupRanges(trace_.shapes, exact_names);
   trace_.recording = std::move(recording);
   known_.clear();
+  name_ids_.clear();
   return std::move(trace_);
 }
 

@@ -31,6 +31,8 @@ struct EventShape {
   v1::Shape fields;
   // As reports show it: demangled, without a version suffix, or a copy's direction.
   std::string name;
+  // Equal for equal names, and quicker to compare. They count up from 0.
+  uint32_t name_id = 0;
   // Of a kernel, if it differs from the name.
   std::string symbol;
   // Of a range: its name, with any counter in it replaced.
@@ -103,6 +105,7 @@ class TraceLoader {
 
   Trace trace_;
   absl::flat_hash_map<std::string, const EventShape*> known_;
+  absl::flat_hash_map<std::string_view, uint32_t> name_ids_;
 };
 
 }  // namespace prof

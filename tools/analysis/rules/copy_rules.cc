@@ -16,8 +16,8 @@ bool IsTransfer(const EventShape& shape) {
 struct Copies {
   Copies(const StudiedLane& lane, const std::function<bool(const TraceEvent&)>& test) {
     std::vector<Interval> parts;
-    for (const TraceEvent* event : lane.work()) {
-      if (!event->shape->is_copy() || !test(*event)) continue;
+    for (const TraceEvent* event : lane.copies) {
+      if (!test(*event)) continue;
       parts.push_back(event->interval());
       bytes += static_cast<double>(event->bytes);
       if (longest == nullptr || event->duration_ns() > longest->duration_ns()) longest = event;

@@ -1,4 +1,6 @@
 // The rules about collectives.
+#include <algorithm>
+
 #include "tools/analysis/rules/phrases.h"
 #include "tools/analysis/rules/rules.h"
 
@@ -6,11 +8,14 @@ namespace prof {
 
 namespace {
 
+bool Communicates(const StudiedLane& lane) {
+  return lane.SteadyCost(&EventShape::is_nccl).count > 0;
+}
+
 std::vector<Communication> RanksOf(const Study& study) {
   std::vector<Communication> ranks;
   for (const StudiedLane& lane : study.lanes) {
-    if (const Communication split(lane.lane, lane.steady); split.collectives > 0)
-      ranks.push_back(split);
+    if (Communicates(lane)) ranks.emplace_back(lane.lane, lane.steady);
   }
   return ranks;
 }
@@ -18,6 +23,7 @@ std::vector<Communication> RanksOf(const Study& study) {
 }  // namespace
 
 void ExposedCommunication(const Study& study, Ruling& ruling) {
+  if (std::ranges::none_of(study.lanes, Communicates)) return;
   const auto [lane, exposed_ns] = study.Worst(
       [](const StudiedLane& each) { return Communication(each.lane, each.steady).exposed_ns(); });
   const Communication split(lane->lane, lane->steady);

@@ -5,6 +5,7 @@
 
 #include "tools/analysis/rules/phrases.h"
 #include "tools/analysis/timeline/host_context.h"
+#include "tools/parallel/threads.h"
 
 namespace prof {
 namespace {
@@ -163,9 +164,15 @@ Findings Analyze(const Study& study, std::vector<Finding> more) {
     result.steady_busy_ns = busiest.busy_ns;
     result.too_short = static_cast<double>(study.steady_ns) < study.limits.least_span_ns;
   }
-  for (const RuleSpec& spec : RuleSpecs()) {
-    Ruling ruling{{}, Lack(study, spec.needs, result.too_short)};
-    if (ruling.lacks.empty()) spec.rule(study, ruling);
+  const std::span<const RuleSpec> specs = RuleSpecs();
+  std::vector<Ruling> rulings(specs.size());
+  ForEachInParallel(specs.size(), [&](size_t i) {
+    rulings[i].lacks = Lack(study, specs[i].needs, result.too_short);
+    if (rulings[i].lacks.empty()) specs[i].rule(study, rulings[i]);
+  });
+  for (size_t i = 0; i < specs.size(); ++i) {
+    const RuleSpec& spec = specs[i];
+    Ruling& ruling = rulings[i];
     if (!ruling.lacks.empty()) result.unevaluated.push_back({std::string(spec.name), ruling.lacks});
     for (Finding& finding : ruling.findings) {
       finding.rule = spec.name;

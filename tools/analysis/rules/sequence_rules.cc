@@ -7,6 +7,7 @@
 #include "proto/symbols.h"
 #include "tools/analysis/rules/phrases.h"
 #include "tools/analysis/rules/rules.h"
+#include "tools/parallel/threads.h"
 #include "tools/text/printable.h"
 #include "tools/text/short_names.h"
 
@@ -41,16 +42,17 @@ struct Sequence {
 std::vector<Sequence> RepeatedSequences(const Study& study, const StudiedLane& lane) {
   absl::flat_hash_map<const EventShape*, bool> elementwise;
   for (const auto& [shape, cost] : lane.steady_costs) elementwise[shape] = IsElementwise(*shape);
-  std::map<std::vector<std::string_view>, Sequence> by_names;
+  absl::flat_hash_map<std::vector<uint32_t>, Sequence> by_names;
+  std::vector<uint32_t> run_names;
   const auto finish = [&](std::vector<const TraceEvent*>& run) {
     if (run.size() < 2) return run.clear();
-    std::vector<std::string_view> names;
+    run_names.clear();
     int64_t total_ns = 0;
     for (const TraceEvent* event : run) {
-      names.emplace_back(event->shape->name);
+      run_names.push_back(event->shape->name_id);
       total_ns = SaturatingSum(total_ns, event->duration_ns());
     }
-    Sequence& sequence = by_names[names];
+    Sequence& sequence = by_names[run_names];
     if (sequence.repeats++ == 0) sequence.first = run;
     sequence.total_ns = SaturatingSum(sequence.total_ns, total_ns);
     sequence.gain_ns = SaturatingSum(
@@ -73,7 +75,7 @@ std::vector<Sequence> RepeatedSequences(const Study& study, const StudiedLane& l
   std::vector<Sequence> sequences;
   for (auto& [names, sequence] : by_names) {
     // A loop of nothing but such kernels is one long run, which repeats within itself.
-    std::vector<std::string_view> distinct = names;
+    std::vector<uint32_t> distinct = names;
     std::ranges::sort(distinct);
     const auto kinds = std::unique(distinct.begin(), distinct.end()) - distinct.begin();
     const int64_t repeats = std::max(
@@ -81,7 +83,9 @@ std::vector<Sequence> RepeatedSequences(const Study& study, const StudiedLane& l
     if (static_cast<double>(repeats) >= study.limits.fusion_repeats)
       sequences.push_back(std::move(sequence));
   }
-  std::ranges::stable_sort(sequences, std::greater(), &Sequence::gain_ns);
+  std::ranges::sort(sequences, {}, [](const Sequence& sequence) {
+    return std::pair(-sequence.gain_ns, sequence.first[0]);
+  });
   return sequences;
 }
 
@@ -126,10 +130,10 @@ void ShortKernels(const Study& study, Ruling& ruling) {
   });
   if (!study.Notices(gain_ns)) return;
   const Cost cost = cost_of(*lane);
-  std::map<std::string_view, std::pair<int64_t, const TraceEvent*>> counts;
+  std::map<uint32_t, std::pair<int64_t, const TraceEvent*>> counts;
   for (const TraceEvent* event : lane->work()) {
     if (IsShort(study, *event))
-      ++counts.try_emplace(event->shape->name, 0, event).first->second.first;
+      ++counts.try_emplace(event->shape->name_id, 0, event).first->second.first;
   }
   const auto [count, example] = std::ranges::max_element(counts, {}, [](const auto& each) {
                                   return each.second.first;
@@ -155,14 +159,17 @@ void ShortKernels(const Study& study, Ruling& ruling) {
 }
 
 void FusionCandidate(const Study& study, Ruling& ruling) {
+  std::vector<std::vector<Sequence>> by_lane(study.lanes.size());
+  ForEachInParallel(by_lane.size(),
+                    [&](size_t i) { by_lane[i] = RepeatedSequences(study, study.lanes[i]); });
   const auto [lane, gain_ns] = study.Worst([&](const StudiedLane& each) {
     int64_t total_ns = 0;
-    for (const Sequence& sequence : RepeatedSequences(study, each))
+    for (const Sequence& sequence : by_lane[&each - study.lanes.data()])
       total_ns = SaturatingSum(total_ns, sequence.gain_ns);
     return total_ns;
   });
   if (!study.Notices(gain_ns)) return;
-  const std::vector<Sequence> sequences = RepeatedSequences(study, *lane);
+  const std::vector<Sequence>& sequences = by_lane[lane - study.lanes.data()];
   Cost all;
   for (const Sequence& sequence : sequences) all += {sequence.repeats, sequence.total_ns};
   const Cost elementwise = study.WholeCost(IsElementwise);

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "tools/analysis/timeline/steady_state.h"
+#include "tools/parallel/threads.h"
 
 namespace prof {
 namespace {
@@ -41,7 +42,10 @@ StudiedLane::StudiedLane(const Timeline& timeline, const Lane& of, const Thresho
   const int64_t hidden_ns = TotalNs(Subtract(unrecorded, of.busy));
   // The other kernels still kept the GPU busy.
   timeline.trace.recording.narrowed_by_kernel ? busy_ns += hidden_ns : steady_ns -= hidden_ns;
-  for (const TraceEvent* event : work()) steady_costs[event->shape] += {1, event->duration_ns()};
+  for (const TraceEvent* event : work()) {
+    steady_costs[event->shape] += {1, event->duration_ns()};
+    if (event->shape->is_copy()) copies.push_back(event);
+  }
 }
 
 Cost StudiedLane::SteadyCost(const ShapeTest& test) const { return SumOf(steady_costs, test); }
@@ -49,15 +53,23 @@ Cost StudiedLane::SteadyCost(const ShapeTest& test) const { return SumOf(steady_
 Study::Study(const Timeline& of, const Profiles& kernels, const Thresholds& thresholds)
     : timeline(of), profiles(kernels), limits(thresholds) {
   std::vector<std::pair<int64_t, const Lane*>> by_busy_ns;
-  for (const Lane& lane : timeline.lanes) {
-    by_busy_ns.emplace_back(TotalNs(lane.busy), &lane);
-    for (const TraceEvent* event : lane.work)
-      whole_costs[event->shape] += {1, event->duration_ns()};
-  }
+  by_busy_ns.reserve(timeline.lanes.size());
+  for (const Lane& lane : timeline.lanes) by_busy_ns.emplace_back(TotalNs(lane.busy), &lane);
   std::ranges::stable_sort(by_busy_ns, std::greater(), [](const auto& each) { return each.first; });
-  for (const auto& [busy_ns, lane] : by_busy_ns) {
-    if (busy_ns < by_busy_ns[0].first / kLeastBusyRatio) break;
-    steady_ns = std::max(steady_ns, lanes.emplace_back(timeline, *lane, limits).steady_ns);
+  std::vector<std::optional<StudiedLane>> studied(by_busy_ns.size());
+  ForEachInParallel(studied.size(), [&](size_t i) {
+    if (by_busy_ns[i].first >= by_busy_ns[0].first / kLeastBusyRatio)
+      studied[i].emplace(timeline, *by_busy_ns[i].second, limits);
+  });
+  for (size_t i = 0; i < studied.size(); ++i) {
+    std::span<const TraceEvent* const> unsteady = by_busy_ns[i].second->work;
+    if (std::optional<StudiedLane>& lane = studied[i]) {
+      unsteady = unsteady.first(lane->first_work);
+      for (const auto& [shape, cost] : lane->steady_costs) whole_costs[shape] += cost;
+      steady_ns = std::max(steady_ns, lane->steady_ns);
+      lanes.push_back(std::move(*lane));
+    }
+    for (const TraceEvent* event : unsteady) whole_costs[event->shape] += {1, event->duration_ns()};
   }
   if (!lanes.empty()) return;
   double total_ns = 0;

@@ -40,6 +40,7 @@ struct StudiedLane {
   int64_t steady_ns = 0;
   int64_t busy_ns = 0;
   Intervals computing;
+  std::vector<const TraceEvent*> copies;
   absl::flat_hash_map<const EventShape*, Cost> steady_costs;
 };
 

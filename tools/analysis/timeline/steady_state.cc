@@ -66,14 +66,14 @@ int64_t EndOfFirstUses(const Lane& lane, int64_t latest_ns) {
     int64_t later = 0;
     std::vector<int64_t> later_gaps_ns;
   };
-  absl::flat_hash_map<std::string_view, Uses> by_name;
+  absl::flat_hash_map<uint32_t, Uses> by_name;
   for (const TraceEvent* event : lane.work) {
-    Uses& uses = by_name[event->shape->name];
+    Uses& uses = by_name[event->shape->name_id];
     uses.later += uses.first == nullptr ? 0 : 1;
     if (uses.first == nullptr) uses.first = event;
   }
   for (const Gap& gap : lane.gaps) {
-    Uses& uses = by_name[gap.after->shape->name];
+    Uses& uses = by_name[gap.after->shape->name_id];
     if (uses.first != gap.after) uses.later_gaps_ns.push_back(HostMadeNs(lane, gap));
   }
   const bool loops = std::ranges::any_of(by_name, [](const auto& each) {
@@ -85,7 +85,7 @@ int64_t EndOfFirstUses(const Lane& lane, int64_t latest_ns) {
   double best_ns = 0;
   for (const Gap& gap : lane.gaps) {
     if (gap.when.end_ns > latest_ns) break;
-    Uses& uses = by_name[gap.after->shape->name];
+    Uses& uses = by_name[gap.after->shape->name_id];
     if (uses.first != gap.after) continue;
     // A kernel that comes several times in a step waits long only once in each: so the longest
     // gaps count, bar the very longest.

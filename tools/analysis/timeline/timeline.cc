@@ -4,6 +4,8 @@
 #include <map>
 
 #include "tools/analysis/timeline/idle_causes.h"
+#include "tools/parallel/threads.h"
+#include "tools/trace/long_lists.h"
 
 namespace prof {
 namespace {
@@ -35,6 +37,20 @@ void FindGaps(Lane& lane) {
   lane.span = {lane.work.front()->start_ns, last->end_ns};
 }
 
+std::vector<Lane> LanesOf(const Trace& trace, size_t process) {
+  std::map<std::optional<uint32_t>, std::vector<const TraceEvent*>> by_device;
+  for (const TraceEvent& event : trace.processes[process].gpu) {
+    const v1::Shape& fields = event.shape->fields;
+    auto& work = by_device[fields.has_device() ? std::optional(fields.device()) : std::nullopt];
+    MakeRoom(work, 1);
+    work.push_back(&event);
+  }
+  std::vector<Lane> lanes;
+  for (auto& [device, work] : by_device)
+    FindGaps(lanes.emplace_back(Lane{process, device, std::move(work)}));
+  return lanes;
+}
+
 }  // namespace
 
 std::string CauseKey(Cause cause) { return kCauseNames[static_cast<size_t>(cause)].first; }
@@ -47,20 +63,19 @@ std::string Label(const Slice& slice) {
 }
 
 Timeline::Timeline(const Trace& events) : trace(events), stacks(events) {
-  owners.reserve(trace.processes.size());
+  std::vector<std::optional<RangeOwners>> owners_by_process(trace.processes.size());
+  std::vector<std::vector<Lane>> lanes_by_process(trace.processes.size());
+  ForEachInParallel(trace.processes.size(), [&](size_t process) {
+    std::optional<RangeOwners>& its_owners = owners_by_process[process];
+    std::vector<Lane>& its_lanes = lanes_by_process[process];
+    InParallel([&] { its_owners.emplace(trace, process); },
+               [&] { its_lanes = LanesOf(trace, process); });
+    ExplainGaps(trace, *its_owners, its_lanes);
+  });
   for (size_t process = 0; process < trace.processes.size(); ++process) {
-    owners.emplace_back(trace, process);
+    owners.push_back(*std::move(owners_by_process[process]));
     os_calls.emplace_back(trace.processes[process].os_calls);
-    std::map<std::optional<uint32_t>, std::vector<const TraceEvent*>> by_device;
-    for (const TraceEvent& event : trace.processes[process].gpu) {
-      const v1::Shape& fields = event.shape->fields;
-      by_device[fields.has_device() ? std::optional(fields.device()) : std::nullopt].push_back(
-          &event);
-    }
-    const size_t first = lanes.size();
-    for (auto& [device, work] : by_device)
-      FindGaps(lanes.emplace_back(Lane{process, device, std::move(work)}));
-    ExplainGaps(trace, owners.back(), std::span(lanes).subspan(first));
+    std::ranges::move(lanes_by_process[process], std::back_inserter(lanes));
   }
 }
 
