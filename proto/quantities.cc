@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <charconv>
+#include <cmath>
 
 namespace prof {
 
@@ -45,8 +46,7 @@ std::optional<int64_t> ParseDuration(std::string_view text) {
   const auto [rest, error] = std::from_chars(text.data(), text.data() + number_end, number);
   if (error != std::errc() || rest != unit.data() || unit_ns == 0 || number * unit_ns > kMaxNs)
     return std::nullopt;
-  // Not llround(), for which every process that preloads libprof would load libm.
-  return static_cast<int64_t>(2 * number * unit_ns + 1) / 2;
+  return std::llround(number * unit_ns);
 }
 
 }  // namespace prof

@@ -112,13 +112,12 @@ TEST_F(Recordings, GiveTheExpectedFiguresWhenReplayedThroughTheLibrary) {
   }
 }
 
-TEST_F(Recordings, TakeAtMostSevenBytesPerEvent) {
+TEST_F(Recordings, TakeAtMostFiveAndAHalfBytesPerEvent) {
   for (const char* name : {"rtx3070ti-wsl2-pytorch.sqlite", "t4-cupy-nvtx.sqlite"}) {
     const Json info = Info(Replay(Path(name)));
     const double bytes_per_event =
         static_cast<double>(Sum(info["files"], "bytes")) / info["events"].get<double>();
-    std::printf("%s: %.2f bytes per event\n", name, bytes_per_event);
-    EXPECT_LE(bytes_per_event, 7) << name;
+    EXPECT_LE(bytes_per_event, 5.5) << name;
   }
 }
 

@@ -63,7 +63,8 @@ void Describe(const Batch& batch, EventShape& shape) {
 }
 
 constexpr auto kEarlier = [](const TraceEvent& a, const TraceEvent& b) {
-  return a.start_ns != b.start_ns ? a.start_ns < b.start_ns : a.end_ns > b.end_ns;
+  if (a.start_ns != b.start_ns) return a.start_ns < b.start_ns;
+  return a.end_ns != b.end_ns ? a.end_ns > b.end_ns : a.correlation_id < b.correlation_id;
 };
 
 void SortMemory(ProcessTrace& process) {

@@ -59,7 +59,7 @@ struct TraceEvent {
   const TraceEvent* link = nullptr;
 };
 
-// Each list is in order of start, with the longer first among equals.
+// Each list is in order of start. Among equals the longer comes first, and then the lower id.
 struct ProcessTrace {
   // Kernels, copies, memsets and whole graphs.
   std::vector<TraceEvent> gpu;

@@ -11,7 +11,8 @@ namespace {
 // Start-up goes on for as long as one-off costs are at least this share of the time.
 constexpr double kLeastOneOffShare = 0.1;
 constexpr double kLeastSetUpShare = 0.1;
-constexpr int64_t kLeastSetUpNs = 100'000;
+// A launch can take over half of this merely because the caches are cold.
+constexpr int64_t kLeastSetUpNs = 200'000;
 constexpr size_t kLeastKernelsOfALoop = 20;
 constexpr double kUploadRatio = 4;
 constexpr double kLeastUploadBytes = 16 << 20;
