@@ -72,6 +72,7 @@ prof_unify(prof_recorder)
 target_include_directories(prof_recorder SYSTEM PUBLIC ${PROTOZERO_INCLUDE_DIR} ${ZSTD_INCLUDE_DIR})
 target_include_directories(prof_recorder SYSTEM PRIVATE ${XXHASH_INCLUDE_DIR})
 target_compile_definitions(prof_recorder PUBLIC NVTX_NO_IMPL)
+target_compile_options(prof_recorder PRIVATE -fno-plt)
 target_link_libraries(prof_recorder
   PUBLIC prof_shared_definitions prof_cuda_headers
   PRIVATE ${ZSTD_STATIC_LIBRARY} Threads::Threads ${CMAKE_DL_LIBS})

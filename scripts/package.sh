@@ -15,7 +15,7 @@ cmake --install build --prefix "$tree" --strip >/dev/null
 
 # Everything but glibc, with the terms of each library that is copied or linked in.
 mkdir -p "$tree/lib/prof" "$tree/share/doc/libprof/licenses"
-packages=(libcli11-dev libiberty-dev libprotozero-dev nlohmann-json3-dev)
+packages=(libcli11-dev libiberty-dev libprotozero-dev libxxhash-dev nlohmann-json3-dev)
 while read -r library; do
   cp -L "$library" "$tree/lib/prof"
   packages+=("$(dpkg-query -S "*/$(basename "$library")" | head -n 1 | cut -d: -f1)")

@@ -15,6 +15,11 @@ inline uint32_t IdOfHandle(const void* handle) {
   return static_cast<uint32_t>(reinterpret_cast<uintptr_t>(handle));
 }
 
+inline std::string_view NvtxText(const char* text) {
+  return text == nullptr ? std::string_view()
+                         : std::string_view(text, strnlen(text, kMaxNvtxTextBytes + 1));
+}
+
 // Reads any of the three forms in which NVTX passes a message. Null is an empty message.
 class NvtxArgument {
  public:
@@ -33,9 +38,7 @@ class NvtxArgument {
   const NvtxMessage& message() const { return message_; }
 
  private:
-  void SetText(const char* text) {
-    if (text != nullptr) message_.text = {text, strnlen(text, kMaxNvtxTextBytes + 1)};
-  }
+  void SetText(const char* text) { message_.text = NvtxText(text); }
   void SetText(const wchar_t* text);
 
   NvtxMessage message_;

@@ -4,6 +4,8 @@
 
 #include <atomic>
 #include <optional>
+#include <type_traits>
+#include <utility>
 
 #include "libprof/base/guard.h"
 #include "libprof/host/nvtx_attributes.h"
@@ -17,6 +19,8 @@ constexpr nvtxRangeId_t kTriggerRange = uint64_t{1} << 62;
 
 struct ThreadState {
   NvtxThread* log;
+  // The one that made `log`.
+  NvtxSource* source;
   // Set while a hook runs, in case a signal handler calls NVTX on top of it.
   bool busy;
 };
@@ -25,49 +29,61 @@ std::atomic<const NvtxOwner*> owner = nullptr;
 std::atomic<uint64_t> last_range_id = 0;
 constinit thread_local ThreadState this_thread{};
 
-// A key rather than a thread_local's destructor, which also runs in exit(), before the exit
-// handlers that may still use NVTX.
-const std::optional<pthread_key_t>& RetirementKey() {
-  static const auto kKey = []() -> std::optional<pthread_key_t> {
-    pthread_key_t key{};
-    const auto retire = [](void* log) {
-      this_thread.log = nullptr;
-      static_cast<NvtxThread*>(log)->Retire();
-    };
-    if (pthread_key_create(&key, retire) != 0) return std::nullopt;
-    return key;
-  }();
-  return kKey;
+// Holds `&this_thread` while the thread has a log. Reading it is quicker than naming a
+// thread_local, which after any dlopen() takes a slow path in glibc before 2.39. And unlike a
+// thread_local's, its destructor does not run in exit(), before the exit handlers that may still
+// use NVTX.
+pthread_key_t state_key;
+
+bool MakeStateKey() {
+  const auto retire = [](void* /*state*/) { std::exchange(this_thread.log, nullptr)->Retire(); };
+  static const bool kMade = pthread_key_create(&state_key, retire) == 0;
+  return kMade;
+}
+
+// Returns null if the thread still has no log.
+[[gnu::noinline]] ThreadState* OpenLog(std::optional<wire::EventKind> lost) noexcept {
+  NvtxSource* source = owner.load(std::memory_order_acquire)->source();
+  if (source == nullptr || (!source->recording() && !source->has_triggers())) return nullptr;
+  ThreadState& state = this_thread;
+  if (!state.busy) {
+    state.busy = true;
+    std::atomic_signal_fence(std::memory_order_seq_cst);
+    Guarded([&] {
+      state.source = source;
+      if (state.log == nullptr) state.log = source->AddThread();
+      pthread_setspecific(state_key, &state);
+    });
+    std::atomic_signal_fence(std::memory_order_seq_cst);
+    state.busy = false;
+  }
+  if (state.log != nullptr) return &state;
+  if (source->recording() && lost) source->CountLost(*lost);
+  return nullptr;
 }
 
 // Calls `use(source, log)` and returns its result, or `fallback` if the thread has no log.
 // `lost` is what to count if the call should have been recorded and could not be.
 template <typename Result, typename Use>
 Result WithLog(std::optional<wire::EventKind> lost, Result fallback, Use use) noexcept {
-  NvtxSource* source = owner.load(std::memory_order_acquire)->source();
-  if (source == nullptr) return fallback;
-  ThreadState& state = this_thread;
-  if (state.log == nullptr && !source->recording() && !source->has_triggers()) return fallback;
+  auto* found = static_cast<ThreadState*>(pthread_getspecific(state_key));
+  if (found == nullptr) found = OpenLog(lost);
+  if (found == nullptr) return fallback;
+  ThreadState& state = *found;
 
   std::optional<Result> result;
   if (!state.busy) {
     state.busy = true;
     std::atomic_signal_fence(std::memory_order_seq_cst);
-    if (state.log == nullptr) {
-      Guarded([&] {
-        state.log = source->AddThread();
-        pthread_setspecific(*RetirementKey(), state.log);
-      });
-    }
     try {
-      if (state.log != nullptr) result = use(*source, *state.log);
+      result = use(*state.source, *state.log);
     } catch (const std::bad_alloc&) {
       result.reset();
     }
     std::atomic_signal_fence(std::memory_order_seq_cst);
     state.busy = false;
   }
-  if (!result && source->recording() && lost) source->CountLost(*lost);
+  if (!result && state.source->recording() && lost) state.source->CountLost(*lost);
   return result.value_or(fallback);
 }
 
@@ -79,14 +95,25 @@ void DomainMark(nvtxDomainHandle_t domain, const Text* text) {
   });
 }
 
+[[gnu::noinline]] int PushInFull(NvtxSource& source, NvtxThread& log, uint32_t domain,
+                                 const NvtxMessage& message) {
+  const bool is_trigger = source.has_triggers() && source.BeginIfTrigger(message);
+  source.stacks().AtRange();
+  return log.Push(domain, message, source.recording(), is_trigger);
+}
+
 template <typename Text>
 int DomainPush(nvtxDomainHandle_t domain, const Text* text) {
   return WithLog(
       wire::EventKind::kRange, NVTX_NO_PUSH_POP_TRACKING, [&](NvtxSource& source, NvtxThread& log) {
-        const NvtxArgument argument(text);
-        const bool is_trigger = source.has_triggers() && source.BeginIfTrigger(argument.message());
-        source.stacks().AtRange();
-        return log.Push(IdOfHandle(domain), argument.message(), source.recording(), is_trigger);
+        if constexpr (std::is_same_v<Text, char>) {
+          // The commonest call of all, which needs nothing of an NvtxArgument.
+          if (!source.has_triggers()) {
+            source.stacks().AtRange();
+            return log.Push(IdOfHandle(domain), {NvtxText(text)}, source.recording(), false);
+          }
+        }
+        return PushInFull(source, log, IdOfHandle(domain), NvtxArgument(text).message());
       });
 }
 
@@ -184,7 +211,7 @@ class FunctionTable {
 bool InstallNvtxHooks(NvtxGetExportTableFunc_t get_export_table, const NvtxOwner& hooks_owner) {
   const auto* callbacks =
       static_cast<const NvtxExportTableCallbacks*>(get_export_table(NVTX_ETID_CALLBACKS));
-  if (callbacks == nullptr || !RetirementKey()) return false;
+  if (callbacks == nullptr || !MakeStateKey()) return false;
   owner = &hooks_owner;
 
   using Ex = nvtxEventAttributes_t;
@@ -228,7 +255,7 @@ bool InstallNvtxHooks(NvtxGetExportTableFunc_t get_export_table, const NvtxOwner
 void ForgetNvtxThreadAfterFork() {
   if (this_thread.log == nullptr) return;
   this_thread = {};
-  pthread_setspecific(*RetirementKey(), nullptr);
+  pthread_setspecific(state_key, nullptr);
 }
 
 }  // namespace prof

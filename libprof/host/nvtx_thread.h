@@ -1,7 +1,7 @@
 #pragma once
 
+#include <array>
 #include <atomic>
-#include <bitset>
 #include <cstdint>
 #include <cstring>
 #include <ctime>
@@ -47,11 +47,15 @@ class NvtxThread {
  private:
   static constexpr size_t kMaxDepth = 1024;
 
+  struct OpenRange {
+    bool recorded : 1 = false;
+    bool is_trigger : 1 = false;
+  };
+
   struct Stack {
     uint32_t domain = 0;
     uint32_t depth = 0;
-    std::bitset<kMaxDepth> recorded;
-    std::bitset<kMaxDepth> triggers;
+    std::array<OpenRange, kMaxDepth> open;
   };
 
   Stack& StackOf(uint32_t domain) {
@@ -74,7 +78,7 @@ class NvtxThread {
                                                    bool recording, bool is_trigger) {
   Stack& stack = StackOf(domain);
   const uint32_t level = stack.depth++;
-  if (level < kMaxDepth) stack.triggers[level] = is_trigger;
+  if (level < kMaxDepth) stack.open[level] = {.is_trigger = is_trigger};
   if (!recording) return static_cast<int>(level);
   if (level >= kMaxDepth || pops_owed_ == kMaxDepth) {
     losses_.Add(wire::EventKind::kRange, wire::LossCause::kTooManyOpen);
@@ -82,7 +86,7 @@ class NvtxThread {
   }
   ++pops_owed_;
   if (Write(NvtxOp::kPush, domain, message)) {
-    stack.recorded[level] = true;
+    stack.open[level] = {.recorded = true, .is_trigger = is_trigger};
   } else {
     --pops_owed_;
   }
@@ -93,9 +97,9 @@ class NvtxThread {
   Stack& stack = StackOf(domain);
   if (stack.depth == 0) return -1;
   const uint32_t level = --stack.depth;
-  is_trigger = level < kMaxDepth && stack.triggers[level];
-  if (level < kMaxDepth && stack.recorded[level]) {
-    stack.recorded[level] = false;
+  const OpenRange range = level < kMaxDepth ? stack.open[level] : OpenRange();
+  is_trigger = range.is_trigger;
+  if (range.recorded) {
     --pops_owed_;
     Write(NvtxOp::kPop, domain, {});
   }
@@ -115,7 +119,8 @@ class NvtxThread {
   }
   if (text.size() < message.text.size()) losses_.Add(kind, wire::LossCause::kTextCut);
   if (has_details) new (out + sizeof(NvtxEntry)) NvtxDetails(*message.details);
-  if (!text.empty()) std::memcpy(out + NvtxEntryBytes(has_details, 0), text.data(), text.size());
+  // Not memcpy(), which GCC turns into `rep movs`: that is slow for a few bytes.
+  if (!text.empty()) std::memmove(out + NvtxEntryBytes(has_details, 0), text.data(), text.size());
   new (out)
       NvtxEntry{ReadClockNs(clock_), domain, static_cast<uint16_t>(text.size()), op, has_details};
   chain_.Commit(bytes);

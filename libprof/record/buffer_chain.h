@@ -24,7 +24,7 @@ class BufferChain {
     return tail_->data + written_;
   }
 
-  void Commit(size_t bytes) {
+  [[gnu::always_inline]] void Commit(size_t bytes) {
     written_ += bytes;
     tail_->used.store(written_, std::memory_order_release);
   }

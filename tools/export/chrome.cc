@@ -79,11 +79,13 @@ class ChromeWriter {
 
   void WriteIdle(const Lane& lane) {
     Name("thread_name", lane.process, ++spare_tid_, GpuTitle(lane) + " idle");
-    for (const Slice& slice : lane.slices) {
-      if (slice.when.duration_ns() < kLeastExportedIdleNs) continue;
-      Begin('X', Quote(Label(slice)), lane.process, spare_tid_, slice.when.start_ns)
-          << R"(,"cat":"idle","dur":)" << Microseconds(slice.when.duration_ns())
-          << R"(,"args":{}})";
+    for (const Gap& gap : lane.gaps) {
+      for (const Slice& slice : gap.slices) {
+        if (slice.when.duration_ns() < kLeastExportedIdleNs) continue;
+        Begin('X', Quote(Label(slice)), lane.process, spare_tid_, slice.when.start_ns)
+            << R"(,"cat":"idle","dur":)" << Microseconds(slice.when.duration_ns())
+            << R"(,"args":{}})";
+      }
     }
   }
 

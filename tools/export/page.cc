@@ -71,8 +71,10 @@ Json TimeParts(const Timeline& timeline) {
       left = i + 1 == kinds.size() ? Intervals() : Subtract(left, lane.BusyWith(kinds[i].second));
       busy_ns[i] += static_cast<double>(before_ns - TotalNs(left));
     }
-    for (const Slice& slice : lane.slices)
-      idle_ns[static_cast<size_t>(slice.cause)] += static_cast<double>(slice.when.duration_ns());
+    for (const Gap& gap : lane.gaps) {
+      for (const Slice& slice : gap.slices)
+        idle_ns[static_cast<size_t>(slice.cause)] += static_cast<double>(slice.when.duration_ns());
+    }
   }
   Json parts = Json::array();
   constexpr std::array kLabels = {"Kernels", "NCCL, not hidden", "Copies and memsets, not hidden"};
@@ -145,9 +147,7 @@ Json RanksJson(const Timeline& timeline) {
   Json list = Json::array();
   for (const Communication& rank : ranks) {
     const int64_t busy_ns = TotalNs(rank.lane->busy);
-    int64_t idle_ns = 0;
-    for (const Slice& slice : rank.lane->slices)
-      idle_ns += IsIdle(slice) ? slice.when.duration_ns() : 0;
+    const int64_t idle_ns = rank.lane->IdleNs();
     list.push_back({{"name", LaneName(timeline, *rank.lane)},
                     {"compute", rank.compute_ns - rank.overlap_ns},
                     {"overlap", rank.overlap_ns},

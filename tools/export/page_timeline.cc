@@ -36,8 +36,9 @@ std::vector<PageRow> RowsOf(const Timeline& timeline) {
   for (const Track& track : TracksOf(timeline)) {
     if (track.lane != nullptr && std::exchange(last_lane, track.lane) != track.lane) {
       PageRow& idle = rows.emplace_back(PageRow{track.process, GpuTitle(*track.lane) + " idle"});
-      for (const Slice& slice : track.lane->slices)
-        idle.pieces.push_back({slice.when, nullptr, &slice});
+      for (const Gap& gap : track.lane->gaps) {
+        for (const Slice& slice : gap.slices) idle.pieces.push_back({slice.when, nullptr, &slice});
+      }
     }
     const size_t first = rows.size();
     for (const Track::Item& item : track.items) {

@@ -189,12 +189,14 @@ class PerfettoWriter {
   void WriteIdle(const Lane& lane) {
     OpenTrack(
         [&](pbf_writer& descriptor) { Under(lane.process, GpuTitle(lane) + " idle", descriptor); });
-    for (const Slice& slice : lane.slices) {
-      if (slice.when.duration_ns() < kLeastExportedIdleNs) continue;
-      const std::string name = Label(slice);
-      Emit(type::kBegin, slice.when.start_ns, &name,
-           [](pbf_writer& fields) { fields.add_string(event::kCategories, "idle"); });
-      End(slice.when.end_ns);
+    for (const Gap& gap : lane.gaps) {
+      for (const Slice& slice : gap.slices) {
+        if (slice.when.duration_ns() < kLeastExportedIdleNs) continue;
+        const std::string name = Label(slice);
+        Emit(type::kBegin, slice.when.start_ns, &name,
+             [](pbf_writer& fields) { fields.add_string(event::kCategories, "idle"); });
+        End(slice.when.end_ns);
+      }
     }
   }
 

@@ -86,9 +86,7 @@ CounterTrack BusyTrack(const Lane& lane) {
   const int64_t step_ns = lane.span.duration_ns() / kBusySteps + 1;
   for (int64_t from_ns = lane.span.start_ns; from_ns < lane.span.end_ns; from_ns += step_ns) {
     const Interval step{from_ns, std::min(from_ns + step_ns, lane.span.end_ns)};
-    int64_t busy_ns = 0;
-    for (const Interval& part : Touching(lane.busy, step))
-      busy_ns += std::min(part.end_ns, step.end_ns) - std::max(part.start_ns, step.start_ns);
+    const int64_t busy_ns = SharedNs(lane.busy, step);
     track.points.emplace_back(from_ns, PercentOf(busy_ns, step.duration_ns()));
   }
   track.points.emplace_back(lane.span.end_ns, 0);

@@ -1,11 +1,14 @@
 #include "tools/trace/event_index.h"
 
+#include "tools/trace/long_lists.h"
+
 namespace prof {
 
 void EventIndex::Add(const TraceEvent& event) {
   auto parent = static_cast<int64_t>(nodes_.size()) - 1;
   while (parent >= 0 && nodes_[parent].event->end_ns <= event.start_ns)
     parent = nodes_[parent].reach_ns <= event.start_ns ? -1 : nodes_[parent].parent;
+  MakeRoom(nodes_, 1);
   nodes_.push_back(
       {&event, parent, std::max(event.end_ns, parent < 0 ? INT64_MIN : nodes_[parent].reach_ns)});
 }

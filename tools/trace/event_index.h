@@ -51,6 +51,7 @@ class EventIndex {
 
 class ThreadIndices {
  public:
+  ThreadIndices() = default;
   explicit ThreadIndices(const std::vector<TraceEvent>& events) {
     for (const TraceEvent& event : events) threads_[event.thread()].Add(event);
   }

@@ -44,6 +44,24 @@ int64_t TotalNs(const Intervals& intervals) {
   return total_ns;
 }
 
+Intervals Clip(Intervals intervals, Interval window) {
+  const std::span<const Interval> kept = Touching(intervals, window);
+  if (kept.empty() || window.duration_ns() <= 0) return {};
+  const ptrdiff_t first = kept.data() - intervals.data();
+  intervals.resize(first + kept.size());
+  intervals.erase(intervals.begin(), intervals.begin() + first);
+  intervals.front().start_ns = std::max(intervals.front().start_ns, window.start_ns);
+  intervals.back().end_ns = std::min(intervals.back().end_ns, window.end_ns);
+  return intervals;
+}
+
+int64_t SharedNs(const Intervals& intervals, Interval window) {
+  int64_t total_ns = 0;
+  for (const Interval& part : Touching(intervals, window))
+    total_ns += std::min(part.end_ns, window.end_ns) - std::max(part.start_ns, window.start_ns);
+  return total_ns;
+}
+
 std::span<const Interval> Touching(const Intervals& intervals, Interval window) {
   const auto first = std::ranges::upper_bound(intervals, window.start_ns, {}, &Interval::end_ns);
   return {first,

@@ -32,6 +32,10 @@ Intervals Intersect(const Intervals& a, const Intervals& b);
 Intervals Subtract(const Intervals& a, const Intervals& b);
 int64_t TotalNs(const Intervals& intervals);
 
+// The parts inside `window`, and their total.
+Intervals Clip(Intervals intervals, Interval window);
+int64_t SharedNs(const Intervals& intervals, Interval window);
+
 // Those that share any time with `window`, uncut.
 std::span<const Interval> Touching(const Intervals& intervals, Interval window);
 

@@ -24,7 +24,7 @@ Intervals Unrecorded(const Process& process, uint32_t device, Interval span) {
     if (closed_ns) parts.push_back({*closed_ns, interval.start_ns()});
     closed_ns = end_ns;
   }
-  return Intersect(Union(std::move(parts)), {span});
+  return Clip(Union(std::move(parts)), span);
 }
 
 std::optional<uint64_t> DroppedRecords(const Process& process) {

@@ -20,18 +20,15 @@ int64_t LeadLostNs(const TraceEvent& call, const Intervals& busy) {
   const bool copies = IsCopy(call.shape->role) && call.link != nullptr;
   const Interval waiting{call.start_ns,
                          copies ? std::max(call.start_ns, call.link->start_ns) : call.end_ns};
-  int64_t lead_ns = 0;
-  for (const Interval& part : Touching(busy, waiting))
-    lead_ns += std::min(part.end_ns, waiting.end_ns) - std::max(part.start_ns, waiting.start_ns);
-  return lead_ns;
+  return SharedNs(busy, waiting);
 }
 
 // A range of the user's that ends before the next launch is host work of its own, and no part of
 // launching, so less of it will do.
-bool Starves(const Lane& lane, const Gap& gap, const Thresholds& limits) {
+bool Starves(const Gap& gap, const Thresholds& limits) {
   constexpr double kWeightOfOwnWork = 5;
   double host_ns = 0;
-  for (const Slice& slice : lane.SlicesOf(gap)) {
+  for (const Slice& slice : gap.slices) {
     if (slice.cause != Cause::kHost) continue;
     const bool own_work = slice.detail != nullptr && !slice.detail->shape->is_operator &&
                           slice.detail->end_ns <= gap.when.end_ns;
@@ -51,12 +48,10 @@ void Enter(Account::Entry& entry, const Gap& gap, const Slice& slice) {
 
 }  // namespace
 
-IdleLedger::IdleLedger(const Lane& lane, Interval steady, const std::vector<TraceEvent>& calls,
-                       const Thresholds& limits)
-    : limits_(limits) {
+void IdleLedger::BookLane(const Lane& lane, Interval steady, const std::vector<TraceEvent>& calls) {
   for (const TraceEvent* event : lane.work) {
     if (event->start_ns >= steady.start_ns && event->shape->crosses_bus() && event->bytes != 0 &&
-        static_cast<double>(event->bytes) < limits.small_transfer_bytes)
+        static_cast<double>(event->bytes) < limits_.small_transfer_bytes)
       small_copies_.push_back(event);
   }
   std::vector<const TraceEvent*> drains;
@@ -67,7 +62,7 @@ IdleLedger::IdleLedger(const Lane& lane, Interval steady, const std::vector<Trac
     blocked.push_back(call.interval());
   }
   syncs_ = std::ssize(drains);
-  blocked_ns_ = TotalNs(Intersect(Union(std::move(blocked)), {steady}));
+  blocked_ns_ = SharedNs(Union(std::move(blocked)), steady);
 
   // Without the sync the host would have been that far ahead, and so much idle time after it
   // hidden.
@@ -76,8 +71,8 @@ IdleLedger::IdleLedger(const Lane& lane, Interval steady, const std::vector<Trac
   auto next = drains.begin();
   for (const Gap& gap : lane.gaps) {
     if (gap.when.end_ns <= steady.start_ns) continue;
-    const bool long_gap = Starves(lane, gap, limits);
-    for (Slice slice : lane.SlicesOf(gap)) {
+    const bool long_gap = Starves(gap, limits_);
+    for (Slice slice : gap.slices) {
       slice.when.start_ns = std::clamp(steady.start_ns, slice.when.start_ns, slice.when.end_ns);
       for (; next != drains.end() && (*next)->start_ns <= slice.when.start_ns; ++next) {
         const int64_t lost_ns = LeadLostNs(**next, lane.busy);
@@ -146,10 +141,13 @@ void IdleLedger::Book(Owner owner, const Gap& gap, const Slice& slice) {
   if (slice.when.duration_ns() == 0 || slice.cause == Cause::kUnrecorded) return;
   Account& account = accounts_[static_cast<size_t>(owner)];
   Enter(account.all, gap, slice);
-  std::string_view name;
+  const std::string* name = nullptr;
   if (slice.detail != nullptr)
-    name = slice.cause == Cause::kHost ? slice.detail->shape->group : slice.detail->shape->name;
-  Enter(account.by_name[name], gap, slice);
+    name = slice.cause == Cause::kHost ? &slice.detail->shape->group : &slice.detail->shape->name;
+  auto& [last_name, entry] = last_entries_[static_cast<size_t>(owner)];
+  if (std::exchange(last_name, name) != name || entry == nullptr)
+    entry = &account.by_name[name == nullptr ? std::string_view() : *name];
+  Enter(*entry, gap, slice);
 }
 
 }  // namespace prof

@@ -21,6 +21,7 @@ enum class Owner : uint8_t {
   kShortKernels,
   kNone,
 };
+inline constexpr size_t kOwners = static_cast<size_t>(Owner::kNone) + 1;
 
 // The idle time of one owner.
 struct Account {
@@ -43,8 +44,11 @@ struct Account {
 
 class IdleLedger {
  public:
-  IdleLedger(const Lane& lane, Interval steady, const std::vector<TraceEvent>& calls,
-             const Thresholds& limits);
+  explicit IdleLedger(const Thresholds& limits) : limits_(limits) {}
+  IdleLedger(IdleLedger&&) = default;
+
+  // Once only.
+  void BookLane(const Lane& lane, Interval steady, const std::vector<TraceEvent>& calls);
 
   const Account& operator[](Owner owner) const { return accounts_[static_cast<size_t>(owner)]; }
 
@@ -61,7 +65,9 @@ class IdleLedger {
   void Book(Owner owner, const Gap& gap, const Slice& slice);
 
   const Thresholds& limits_;
-  std::array<Account, static_cast<size_t>(Owner::kNone) + 1> accounts_;
+  std::array<Account, kOwners> accounts_;
+  // Each account's latest name, which its next slice most often has too.
+  std::array<std::pair<const std::string*, Account::Entry*>, kOwners> last_entries_{};
   std::vector<const TraceEvent*> small_copies_;
   int64_t syncs_ = 0;
   int64_t blocked_ns_ = 0;

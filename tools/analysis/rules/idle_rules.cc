@@ -23,10 +23,12 @@ using ByCause = std::array<int64_t, kCauses>;
 
 ByCause IdleByCause(const Lane& lane, Interval window) {
   ByCause causes_ns{};
-  for (const Slice& slice : lane.slices) {
-    const int64_t shared_ns =
-        std::min(slice.when.end_ns, window.end_ns) - std::max(slice.when.start_ns, window.start_ns);
-    if (IsIdle(slice) && shared_ns > 0) causes_ns[static_cast<size_t>(slice.cause)] += shared_ns;
+  for (const Gap& gap : lane.gaps) {
+    for (const Slice& slice : gap.slices) {
+      const int64_t shared_ns = std::min(slice.when.end_ns, window.end_ns) -
+                                std::max(slice.when.start_ns, window.start_ns);
+      if (IsIdle(slice) && shared_ns > 0) causes_ns[static_cast<size_t>(slice.cause)] += shared_ns;
+    }
   }
   return causes_ns;
 }
@@ -56,8 +58,7 @@ std::string OsSentence(const Study& study, const StudiedLane& lane, int64_t idle
   OsTime time;
   for (const Gap& gap : lane.lane.gaps) {
     if (gap.when.end_ns <= lane.steady.start_ns) continue;
-    for (const Slice& slice : lane.lane.SlicesOf(gap))
-      time.Add(study.timeline, lane.lane, gap, slice);
+    for (const Slice& slice : gap.slices) time.Add(study.timeline, lane.lane, gap, slice);
   }
   const std::optional<OsTime::Share> top = time.Largest();
   if (!top || top->total_ns < idle_ns / 5) return "";

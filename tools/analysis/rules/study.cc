@@ -30,18 +30,23 @@ Cost& Cost::operator+=(const Cost& other) {
 StudiedLane::StudiedLane(const Timeline& timeline, const Lane& of, const Thresholds& limits)
     : lane(of),
       steady{SteadyStartNs(timeline, of), of.span.end_ns},
-      ledger(of, steady, timeline.trace.processes[of.process].calls, limits),
+      ledger(limits),
       first_work(std::ranges::lower_bound(of.work, steady.start_ns, {}, &TraceEvent::start_ns) -
                  of.work.begin()),
-      steady_ns(steady.duration_ns()),
-      busy_ns(TotalNs(Intersect(of.busy, {steady}))),
-      computing(SteadyBusy([](const EventShape& shape) {
-        return shape.is_kernel() || shape.kind == v1::EVENT_KIND_GRAPH;
-      })) {
+      steady_ns(steady.duration_ns()) {
+  InParallel([&] { ledger.BookLane(of, steady, timeline.trace.processes[of.process].calls); },
+             [&] { AddUpWork(); });
   const Intervals unrecorded = Unrecorded(timeline.ProcessOf(of), of.device.value_or(0), steady);
   const int64_t hidden_ns = TotalNs(Subtract(unrecorded, of.busy));
   // The other kernels still kept the GPU busy.
   timeline.trace.recording.narrowed_by_kernel ? busy_ns += hidden_ns : steady_ns -= hidden_ns;
+}
+
+void StudiedLane::AddUpWork() {
+  busy_ns = SharedNs(lane.busy, steady);
+  computing = SteadyBusy([](const EventShape& shape) {
+    return shape.is_kernel() || shape.kind == v1::EVENT_KIND_GRAPH;
+  });
   for (const TraceEvent* event : work()) {
     steady_costs[event->shape] += {1, event->duration_ns()};
     if (event->shape->is_copy()) copies.push_back(event);

@@ -28,9 +28,7 @@ struct StudiedLane {
     return std::span(lane.work).subspan(first_work);
   }
   Cost SteadyCost(const ShapeTest& test) const;
-  Intervals SteadyBusy(const ShapeTest& test) const {
-    return Intersect(lane.BusyWith(test), {steady});
-  }
+  Intervals SteadyBusy(const ShapeTest& test) const { return Clip(lane.BusyWith(test), steady); }
 
   const Lane& lane;
   Interval steady;
@@ -42,6 +40,9 @@ struct StudiedLane {
   Intervals computing;
   std::vector<const TraceEvent*> copies;
   absl::flat_hash_map<const EventShape*, Cost> steady_costs;
+
+ private:
+  void AddUpWork();
 };
 
 // Its arguments must outlive it.

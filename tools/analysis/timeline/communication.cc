@@ -6,11 +6,11 @@ namespace prof {
 
 Communication::Communication(const Lane& of, Interval window) : lane(&of) {
   const Intervals nccl =
-      Intersect(of.BusyWith([](const EventShape& shape) { return shape.is_nccl; }), {window});
-  const Intervals compute = Intersect(of.BusyWith([](const EventShape& shape) {
+      Clip(of.BusyWith([](const EventShape& shape) { return shape.is_nccl; }), window);
+  const Intervals compute = Clip(of.BusyWith([](const EventShape& shape) {
     return (shape.is_kernel() && !shape.is_nccl) || shape.kind == v1::EVENT_KIND_GRAPH;
   }),
-                                      {window});
+                                 window);
   compute_ns = TotalNs(compute);
   communication_ns = TotalNs(nccl);
   overlap_ns = TotalNs(Intersect(nccl, compute));

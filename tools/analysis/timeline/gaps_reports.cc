@@ -30,9 +30,9 @@ Row OsCells(const OsTime& time) {
   return top ? Row{std::string(top->function), top->total_ns} : Row(2);
 }
 
-std::map<CauseAndRange, CauseShare> SharesOf(const Lane& lane, const Gap& gap) {
+std::map<CauseAndRange, CauseShare> SharesOf(const Gap& gap) {
   std::map<CauseAndRange, CauseShare> shares;
-  for (const Slice& slice : lane.SlicesOf(gap)) {
+  for (const Slice& slice : gap.slices) {
     CauseShare& share = shares[CauseAndRangeOf(slice)];
     if (share.example == nullptr || slice.when.duration_ns() > share.example->when.duration_ns())
       share.example = &slice;
@@ -48,9 +48,9 @@ Table GapsReport(const Timeline& timeline, const ReportOptions& /*options*/) {
   std::map<CauseAndRange, OsTime> os_times;
   for (const Lane& lane : timeline.lanes) {
     for (const Gap& gap : lane.gaps) {
-      for (const Slice& slice : lane.SlicesOf(gap))
+      for (const Slice& slice : gap.slices)
         os_times[CauseAndRangeOf(slice)].Add(timeline, lane, gap, slice);
-      for (const auto& [key, share] : SharesOf(lane, gap)) {
+      for (const auto& [key, share] : SharesOf(gap)) {
         DurationsRow& row = by_cause[key];
         row.durations.AddTimed(share.total_ns);
         if (!row.before.empty()) continue;
@@ -78,7 +78,7 @@ Table LongestGapsReport(const Timeline& timeline, const ReportOptions& /*options
   for (const Lane& lane : timeline.lanes) {
     for (const Gap& gap : lane.gaps) {
       const auto recorded = [](const Slice& slice) { return slice.cause != Cause::kUnrecorded; };
-      if (std::ranges::any_of(lane.SlicesOf(gap), recorded)) gaps.emplace_back(&lane, &gap);
+      if (std::ranges::any_of(gap.slices, recorded)) gaps.emplace_back(&lane, &gap);
     }
   }
   const auto shown = gaps.begin() + static_cast<ptrdiff_t>(std::min(gaps.size(), kLongestGaps));
@@ -99,13 +99,13 @@ Table LongestGapsReport(const Timeline& timeline, const ReportOptions& /*options
                                              {"os_call_ns"},
                                              {"launched_at", "Next launch", Unit::kText, 1}});
   for (const auto& [lane, gap] : gaps) {
-    const auto shares = SharesOf(*lane, *gap);
+    const auto shares = SharesOf(*gap);
     const CauseShare main = std::ranges::max_element(shares, {}, [](const auto& each) {
                               return each.second.total_ns;
                             })->second;
     const TraceEvent* call = main.example->cause == Cause::kHost ? nullptr : main.example->detail;
     OsTime os_time;
-    for (const Slice& slice : lane->SlicesOf(*gap)) os_time.Add(timeline, *lane, *gap, slice);
+    for (const Slice& slice : gap->slices) os_time.Add(timeline, *lane, *gap, slice);
     const Row os_cells = OsCells(os_time);
     const CallStack* stack = StackOf(timeline, lane->process, *gap->after);
     table.rows.push_back(WithLaneCells(

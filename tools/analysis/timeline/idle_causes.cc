@@ -5,6 +5,7 @@
 #include "absl/container/btree_map.h"
 #include "absl/container/flat_hash_set.h"
 #include "proto/framing.h"
+#include "tools/parallel/threads.h"
 
 namespace prof {
 namespace {
@@ -13,6 +14,7 @@ namespace {
 constexpr int64_t kLaunchLatencyNs = 10'000;
 constexpr int64_t kLeastSlowLaunchNs = 100'000;
 constexpr int64_t kSlowLaunchRatio = 10;
+constexpr size_t kGapsPerBlock = size_t{1} << 18;
 
 // Gives each part of a gap to the first cause that claims it.
 class Painter {
@@ -67,25 +69,8 @@ class Explainer {
       : events_(trace.processes[process]),
         process_(trace.recording.processes[process]),
         owners_(owners),
-        calls_(events_.calls),
         overheads_(events_.overheads) {
-    std::vector<int64_t> launches_ns;
-    absl::flat_hash_set<const EventShape*> shapes_seen;
-    absl::flat_hash_set<std::string_view> seen;
-    for (const TraceEvent& call : events_.calls) {
-      if (call.shape->role != CallRole::kKernelLaunch) continue;
-      launches_ns.push_back(call.duration_ns());
-      if (call.link != nullptr && shapes_seen.insert(call.link->shape).second &&
-          seen.insert(call.link->shape->name).second)
-        first_launches_.insert(&call);
-    }
-    // The lower quartile, since on a full queue most launches block.
-    const auto usual = launches_ns.begin() + std::ssize(launches_ns) / 4;
-    std::ranges::nth_element(launches_ns, usual);
-    if (launches_ns.size() >= 4) {
-      slow_launch_ns_ = std::max(slow_launch_ns_,
-                                 std::min(*usual, INT64_MAX / kSlowLaunchRatio) * kSlowLaunchRatio);
-    }
+    InParallel([this] { calls_ = ThreadIndices(events_.calls); }, [this] { StudyLaunches(); });
     for (const TraceEvent& overhead : events_.overheads) {
       const bool pauses = overhead.shape->kind == v1::EVENT_KIND_PROFILED_LAUNCH ||
                           overhead.shape->name == kCounterSetup;
@@ -96,10 +81,45 @@ class Explainer {
 
   void Explain(Lane& lane) const {
     const Intervals unrecorded = Unrecorded(process_, lane.device.value_or(0), lane.span);
-    lane.slices.reserve(2 * lane.gaps.size());
-    for (Gap& gap : lane.gaps) {
-      gap.first_slice = lane.slices.size();
-      Painter painter(gap.when, lane.slices);
+    lane.slice_blocks.resize((lane.gaps.size() + kGapsPerBlock - 1) / kGapsPerBlock);
+    ForEachInParallel(lane.slice_blocks.size(), [&](size_t block) {
+      const std::span<Gap> rest = std::span(lane.gaps).subspan(block * kGapsPerBlock);
+      lane.slice_blocks[block] =
+          ExplainBlock(rest.first(std::min(rest.size(), kGapsPerBlock)), unrecorded);
+    });
+  }
+
+ private:
+  void StudyLaunches() {
+    std::vector<int64_t> launches_ns;
+    launches_ns.reserve(events_.calls.size());
+    absl::flat_hash_set<const EventShape*> shapes_seen;
+    absl::flat_hash_set<uint32_t> names_seen;
+    for (const TraceEvent& call : events_.calls) {
+      if (call.shape->role != CallRole::kKernelLaunch) continue;
+      launches_ns.push_back(call.duration_ns());
+      if (call.link != nullptr && shapes_seen.insert(call.link->shape).second &&
+          names_seen.insert(call.link->shape->name_id).second)
+        first_launches_.insert(&call);
+    }
+    // The lower quartile, since on a full queue most launches block.
+    const auto usual = launches_ns.begin() + std::ssize(launches_ns) / 4;
+    std::ranges::nth_element(launches_ns, usual);
+    if (launches_ns.size() >= 4) {
+      slow_launch_ns_ = std::max(slow_launch_ns_,
+                                 std::min(*usual, INT64_MAX / kSlowLaunchRatio) * kSlowLaunchRatio);
+    }
+  }
+
+  // Returns what the gaps' slices point into.
+  std::vector<Slice> ExplainBlock(std::span<Gap> gaps, const Intervals& unrecorded) const {
+    std::vector<Slice> slices;
+    slices.reserve(2 * gaps.size());
+    std::vector<size_t> counts;
+    counts.reserve(gaps.size());
+    for (const Gap& gap : gaps) {
+      const size_t first = slices.size();
+      Painter painter(gap.when, slices);
       for (const Interval& part : Touching(profiling_, gap.when))
         painter.Paint(part, Cause::kProfiler);
       for (const Interval& part : Touching(unrecorded, gap.when))
@@ -108,13 +128,14 @@ class Explainer {
       if (gap.after->link != nullptr && process_.launches_without_records == 0)
         PaintFromCall(gap, *gap.after->link, painter);
       painter.Paint(gap.when, Cause::kUnknown);
-      gap.end_slice = lane.slices.size();
-      if (gap.end_slice > gap.first_slice + 1)
-        std::ranges::sort(std::span(lane.slices).subspan(gap.first_slice), {}, &Slice::when);
+      counts.push_back(slices.size() - first);
+      if (counts.back() > 1) std::ranges::sort(std::span(slices).subspan(first), {}, &Slice::when);
     }
+    const Slice* next = slices.data();
+    for (size_t i = 0; i < gaps.size(); next += counts[i++]) gaps[i].slices = {next, counts[i]};
+    return slices;
   }
 
- private:
   void PaintFromCall(const Gap& gap, const TraceEvent& launch, Painter& painter) const {
     painter.Paint({launch.end_ns, launch.end_ns + kLaunchLatencyNs}, Cause::kLaunch, &launch);
     painter.Paint({launch.end_ns, gap.when.end_ns}, Cause::kQueued, &launch);
@@ -174,7 +195,7 @@ class Explainer {
   const ProcessTrace& events_;
   const Process& process_;
   const RangeOwners& owners_;
-  const ThreadIndices calls_;
+  ThreadIndices calls_;
   const ThreadIndices overheads_;
   Intervals profiling_;
   absl::flat_hash_set<const TraceEvent*> first_launches_;

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "absl/container/flat_hash_map.h"
 #include "tools/analysis/timeline/steps.h"
+#include "tools/parallel/threads.h"
 
 namespace prof {
 namespace {
@@ -23,9 +23,9 @@ bool IsCompute(const EventShape& shape) {
   return shape.is_kernel() || shape.kind == v1::EVENT_KIND_GRAPH;
 }
 
-int64_t SetUpNs(const Lane& lane, const Gap& gap) {
+int64_t SetUpNs(const Gap& gap) {
   int64_t total_ns = 0;
-  for (const Slice& slice : lane.SlicesOf(gap)) {
+  for (const Slice& slice : gap.slices) {
     if (slice.when.duration_ns() < kLeastSetUpNs) continue;
     if (slice.cause == Cause::kModuleLoad || slice.cause == Cause::kAllocation ||
         slice.cause == Cause::kOtherCall)
@@ -35,9 +35,9 @@ int64_t SetUpNs(const Lane& lane, const Gap& gap) {
 }
 
 // The part that was the host's doing.
-int64_t HostMadeNs(const Lane& lane, const Gap& gap) {
+int64_t HostMadeNs(const Gap& gap) {
   int64_t total_ns = 0;
-  for (const Slice& slice : lane.SlicesOf(gap)) {
+  for (const Slice& slice : gap.slices) {
     if (IsIdle(slice) && slice.cause != Cause::kQueued && slice.cause != Cause::kUnknown)
       total_ns += slice.when.duration_ns();
   }
@@ -46,39 +46,69 @@ int64_t HostMadeNs(const Lane& lane, const Gap& gap) {
 
 // The time by which half of the kernels have run, and half of their time is spent; the later one.
 int64_t HalfwayNs(const Lane& lane) {
-  std::vector<const TraceEvent*> kernels;
-  std::ranges::copy_if(lane.work, std::back_inserter(kernels),
-                       [](const TraceEvent* event) { return IsCompute(*event->shape); });
-  if (kernels.empty()) return lane.span.start_ns;
+  size_t count = 0;
   double left_ns = 0;
-  for (const TraceEvent* kernel : kernels)
-    left_ns += static_cast<double>(kernel->duration_ns()) / 2;
-  size_t i = 0;
-  while (i + 1 < kernels.size() && (left_ns -= static_cast<double>(kernels[i]->duration_ns())) >= 0)
-    ++i;
-  return kernels[std::max(i, kernels.size() / 2)]->start_ns;
+  for (const TraceEvent* event : lane.work) {
+    if (!IsCompute(*event->shape)) continue;
+    ++count;
+    left_ns += static_cast<double>(event->duration_ns()) / 2;
+  }
+  size_t seen = 0;
+  for (const TraceEvent* event : lane.work) {
+    if (!IsCompute(*event->shape)) continue;
+    left_ns -= static_cast<double>(event->duration_ns());
+    if (++seen == count || (left_ns < 0 && seen > count / 2)) return event->start_ns;
+  }
+  return lane.span.start_ns;
+}
+
+struct Uses {
+  const TraceEvent* first = nullptr;
+  int64_t later = 0;
+  // The host's part of the gap before a later use.
+  int64_t usual_gap_ns = 0;
+};
+
+// Indexed by name_id.
+std::vector<Uses> UsesOfNames(const Lane& lane) {
+  std::vector<Uses> by_name;
+  // How many gaps, and the lengths of those that owe anything to the host.
+  std::vector<std::pair<size_t, std::vector<int64_t>>> gaps_by_name;
+  auto gap = lane.gaps.begin();
+  for (const TraceEvent* event : lane.work) {
+    const size_t name = event->shape->name_id;
+    if (name >= by_name.size()) {
+      by_name.resize(name + 1);
+      gaps_by_name.resize(name + 1);
+    }
+    const Gap* before = gap != lane.gaps.end() && gap->after == event ? &*gap++ : nullptr;
+    if (by_name[name].first == nullptr) {
+      by_name[name].first = event;
+      continue;
+    }
+    ++by_name[name].later;
+    if (before == nullptr) continue;
+    auto& [count, gaps_ns] = gaps_by_name[name];
+    ++count;
+    if (const int64_t host_ns = HostMadeNs(*before)) gaps_ns.push_back(host_ns);
+  }
+  for (size_t name = 0; name < by_name.size(); ++name) {
+    // A kernel that comes several times in a step waits long only once in each: so the longest
+    // gaps count, bar the very longest.
+    auto& [count, gaps_ns] = gaps_by_name[name];
+    if (count / 50 >= gaps_ns.size()) continue;
+    const auto usual = gaps_ns.begin() + static_cast<ptrdiff_t>(count / 50);
+    std::ranges::nth_element(gaps_ns, usual, std::greater());
+    by_name[name].usual_gap_ns = *usual;
+  }
+  return by_name;
 }
 
 // A gap before a kernel's first use is one-off, as far as it is longer than those before its
 // others.
-int64_t EndOfFirstUses(const Lane& lane, int64_t latest_ns) {
-  struct Uses {
-    const TraceEvent* first = nullptr;
-    int64_t later = 0;
-    std::vector<int64_t> later_gaps_ns;
-  };
-  absl::flat_hash_map<uint32_t, Uses> by_name;
-  for (const TraceEvent* event : lane.work) {
-    Uses& uses = by_name[event->shape->name_id];
-    uses.later += uses.first == nullptr ? 0 : 1;
-    if (uses.first == nullptr) uses.first = event;
-  }
-  for (const Gap& gap : lane.gaps) {
-    Uses& uses = by_name[gap.after->shape->name_id];
-    if (uses.first != gap.after) uses.later_gaps_ns.push_back(HostMadeNs(lane, gap));
-  }
-  const bool loops = std::ranges::any_of(by_name, [](const auto& each) {
-    return IsCompute(*each.second.first->shape) && each.second.later >= kLeastRepeatsOfWork;
+int64_t EndOfFirstUses(const Lane& lane, const std::vector<Uses>& by_name, int64_t latest_ns) {
+  const bool loops = std::ranges::any_of(by_name, [](const Uses& uses) {
+    return uses.later >= kLeastRepeatsOfWork && IsCompute(*uses.first->shape);
   });
   int64_t end_ns = lane.span.start_ns;
   double one_off_ns = 0;
@@ -86,19 +116,14 @@ int64_t EndOfFirstUses(const Lane& lane, int64_t latest_ns) {
   double best_ns = 0;
   for (const Gap& gap : lane.gaps) {
     if (gap.when.end_ns > latest_ns) break;
-    Uses& uses = by_name[gap.after->shape->name_id];
+    const Uses& uses = by_name[gap.after->shape->name_id];
     if (uses.first != gap.after) continue;
-    // A kernel that comes several times in a step waits long only once in each: so the longest
-    // gaps count, bar the very longest.
-    std::ranges::sort(uses.later_gaps_ns, std::greater());
-    const size_t usual = uses.later_gaps_ns.size() / 50;
-    const int64_t usual_ns = uses.later_gaps_ns.empty() ? 0 : uses.later_gaps_ns[usual];
     const int64_t excess_ns =
-        uses.later == 0 && !loops ? SetUpNs(lane, gap) : HostMadeNs(lane, gap) - usual_ns;
+        uses.later == 0 && !loops ? SetUpNs(gap) : HostMadeNs(gap) - uses.usual_gap_ns;
     one_off_ns += static_cast<double>(std::max<int64_t>(0, excess_ns));
     const double score_ns =
         one_off_ns - kLeastOneOffShare * static_cast<double>(gap.when.end_ns - lane.span.start_ns);
-    set_up_ns += static_cast<double>(SetUpNs(lane, gap));
+    set_up_ns += static_cast<double>(SetUpNs(gap));
     // A window that opens in mid-run has first uses too, but loads and allocates nothing.
     if (score_ns <= best_ns || set_up_ns < kLeastSetUpShare * one_off_ns) continue;
     best_ns = score_ns;
@@ -147,8 +172,12 @@ int64_t EndOfWarmUp(const std::vector<Step>& steps, const Lane& lane) {
 }  // namespace
 
 int64_t SteadyStartNs(const Timeline& timeline, const Lane& lane) {
-  const std::vector<Step> steps = StepsOf(timeline.trace.processes[lane.process], std::nullopt);
-  int64_t latest_ns = HalfwayNs(lane);
+  std::vector<Uses> uses;
+  std::vector<Step> steps;
+  int64_t latest_ns = 0;
+  InParallel([&] { uses = UsesOfNames(lane); },
+             [&] { steps = StepsOf(timeline.trace.processes[lane.process], std::nullopt); },
+             [&] { latest_ns = HalfwayNs(lane); });
   // What is new after several usual steps, such as an evaluation, is no start-up.
   int usual = 0;
   for (const Step& step : steps) {
@@ -157,7 +186,7 @@ int64_t SteadyStartNs(const Timeline& timeline, const Lane& lane) {
       latest_ns = std::min(latest_ns, step.range->end_ns);
   }
   const int64_t warm_ns = EndOfWarmUp(steps, lane);
-  return std::max({EndOfUpload(lane, EndOfFirstUses(lane, latest_ns)),
+  return std::max({EndOfUpload(lane, EndOfFirstUses(lane, uses, latest_ns)),
                    warm_ns <= latest_ns ? warm_ns : lane.span.start_ns});
 }
 

@@ -62,6 +62,14 @@ std::string Label(const Slice& slice) {
   return in_range ? "Host busy in " + slice.detail->shape->group : Label(slice.cause);
 }
 
+int64_t Lane::IdleNs() const {
+  int64_t idle_ns = 0;
+  for (const Gap& gap : gaps) {
+    for (const Slice& slice : gap.slices) idle_ns += IsIdle(slice) ? slice.when.duration_ns() : 0;
+  }
+  return idle_ns;
+}
+
 Timeline::Timeline(const Trace& events) : trace(events), stacks(events) {
   std::vector<std::optional<RangeOwners>> owners_by_process(trace.processes.size());
   std::vector<std::vector<Lane>> lanes_by_process(trace.processes.size());

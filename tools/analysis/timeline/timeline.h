@@ -53,16 +53,14 @@ struct Gap {
   // The work that ended last before it, and the work that ends it.
   const TraceEvent* before = nullptr;
   const TraceEvent* after = nullptr;
-  size_t first_slice = 0;
-  size_t end_slice = 0;
+  // In order of time. They cover the gap exactly.
+  std::span<const Slice> slices;
 };
 
 // One process's use of one device.
 struct Lane {
-  // In order of time. They cover the gap exactly.
-  std::span<const Slice> SlicesOf(const Gap& gap) const {
-    return std::span(slices).subspan(gap.first_slice, gap.end_slice - gap.first_slice);
-  }
+  // Its slices that pass IsIdle().
+  int64_t IdleNs() const;
 
   // When work whose shape passes `test` was running.
   template <typename Test>
@@ -82,7 +80,8 @@ struct Lane {
   Interval span;
   Intervals busy;
   std::vector<Gap> gaps;
-  std::vector<Slice> slices;
+  // What the gaps' slices point into.
+  std::vector<std::vector<Slice>> slice_blocks;
 };
 
 // `trace` must outlive it.

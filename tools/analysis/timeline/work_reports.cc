@@ -120,8 +120,7 @@ Table RanksReport(const Timeline& timeline, const ReportOptions& /*options*/) {
                                              {"straggler", "Straggler", Unit::kText}});
   for (const Communication& rank : ranks) {
     const Lane& lane = *rank.lane;
-    int64_t idle_ns = 0;
-    for (const Slice& slice : lane.slices) idle_ns += IsIdle(slice) ? slice.when.duration_ns() : 0;
+    const int64_t idle_ns = lane.IdleNs();
     table.rows.push_back(WithLaneCells(
         timeline, lane,
         {rank.compute_ns, rank.communication_ns, rank.overlap_ns, rank.exposed_ns(),
