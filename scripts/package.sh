@@ -24,10 +24,18 @@ for package in "${packages[@]}"; do
   cp -L "/usr/share/doc/$package/copyright" "$tree/share/doc/libprof/licenses/$package"
 done
 
+# conda-forge's C++ runtime, where ./dev has fetched it, runs on an older glibc than the system's.
+if [[ -f .deps/runtime/.complete ]]; then
+  for library in libstdc++.so.6 libgcc_s.so.1; do
+    strip -o "$tree/lib/prof/$library" ".deps/runtime/lib/$library"
+  done
+  cp .deps/runtime/share/licenses/libstdc++/* "$tree/share/doc/libprof/licenses"
+fi
+
 newest_glibc() { objdump -p "$@" | grep -o 'GLIBC_2\.[0-9]*' | cut -d_ -f2 | sort -V | tail -n 1; }
 {
-  echo "prof needs glibc $(newest_glibc "$tree"/{bin,libexec,lib/prof}/*) or later"
-  echo "libprof.so needs glibc $(newest_glibc "$tree"/lib/*.so) or later"
+  echo "prof needs glibc $(newest_glibc "$tree"/{bin,lib/prof}/*) or later"
+  echo "libprof.so needs glibc $(newest_glibc "$tree"/lib/*.so "$tree"/libexec/*) or later"
 } | tee "$tree/REQUIRES"
 tar -C "$out" --owner=0 --group=0 -czf "$tree.tar.gz" "$name"
 rm -r "$tree"

@@ -58,7 +58,7 @@ strays=$(ldd moved/bin/prof moved/libexec/* moved/lib/*.so | grep '=>' | grep -E
 [[ -z $strays ]] || fail "the tarball lacks $strays"
 [[ -z $(find moved -name 'libcu*' -o -name '*sim*' -not -name '*simdjson*') ]] || fail "the simulated GPU is installed"
 expect 'message Chunk' cat moved/share/libprof/trace.proto
-if grep -qx 'VERSION_CODENAME=bookworm' /etc/os-release; then
+if grep -qx 'VERSION_CODENAME=bookworm' /etc/os-release && [[ -f $source/.deps/runtime/.complete ]]; then
   while read -r line; do
     expect "${line#* }" grep "\`${line%% *}\` needs" "$source/docs/install.md"
   done <moved/REQUIRES
