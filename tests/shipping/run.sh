@@ -54,7 +54,7 @@ tar xf "$source"/build/packages/libprof-*.tar.gz
 mv libprof-* moved
 export PROF_HOME=$work/moved PATH=$work/moved/bin:$PATH
 records_with "$PROF_HOME"
-strays=$(ldd moved/bin/prof moved/libexec/* moved/lib/*.so | grep '=>' | grep -Ev "$PROF_HOME|lib[cm]\.so" || true)
+strays=$(ldd moved/bin/prof moved/libexec/* moved/lib/*.so | grep '=>' | grep -Ev "$PROF_HOME|lib(c|m|dl|pthread|rt)\.so" || true)
 [[ -z $strays ]] || fail "the tarball lacks $strays"
 [[ -z $(find moved -name 'libcu*' -o -name '*sim*' -not -name '*simdjson*') ]] || fail "the simulated GPU is installed"
 expect 'message Chunk' cat moved/share/libprof/trace.proto

@@ -73,12 +73,11 @@ int RunExport(const Arguments& given) {
 }  // namespace
 
 Command ExportCommand() {
-  Command command = ReaderCommand(
-      "export", "Convert traces for other tools",
-      {{"to", "FORMAT",
-        "perfetto, chrome, sqlite, pprof or folded. Given again with a time, it narrows"},
-       {"output", "FILE", "The file to write", 'o'},
-       ExactNamesFlag()});
+  Command command = ReaderCommand("export", "Convert traces for other tools",
+                                  {{"to", "perfetto|chrome|sqlite|pprof|folded",
+                                    "The format. Given again with a time, it narrows"},
+                                   {"output", "FILE", "The file to write", 'o'},
+                                   ExactNamesFlag()});
   command.examples =
       "  prof export train --to perfetto -o train.pftrace\n"
       "  prof export train --to sqlite -o train.sqlite\n";
