@@ -14,7 +14,7 @@ namespace prof::test {
 namespace {
 
 const std::string kBuild = PROF_BUILD_FOLDER;
-constexpr double kMiB = 1 << 20;
+
 constexpr double kBoundMiB = 64;
 
 // Anonymous memory only: the libraries' own pages are shared, and are not ours to bound. Returns 0

@@ -11,8 +11,8 @@
 namespace prof {
 namespace {
 
-// A name, a stream, and then the columns.
-using Values = std::pair<std::string, std::array<uint64_t, 9>>;
+// A name, two numbers of the shape, and then the columns.
+using Values = std::pair<std::string, std::array<uint64_t, 10>>;
 using ByKind = std::map<int, std::vector<Values>>;
 
 ByKind WriteRandomEvents(uint32_t seed, std::string& file) {
@@ -32,6 +32,7 @@ ByKind WriteRandomEvents(uint32_t seed, std::string& file) {
     std::string name(number(5), '\0');
     for (char& c : name) c = static_cast<char>(random());
     const uint64_t stream = number(32);
+    const uint64_t local_bytes = number(64);
     const Event event{static_cast<int64_t>(number(59)) - static_cast<int64_t>(number(59)),
                       number(59),
                       number(64),
@@ -44,13 +45,14 @@ ByKind WriteRandomEvents(uint32_t seed, std::string& file) {
     writer.chunk().Add(kind,
                        Shape()
                            .Set(wire::Shape::kNameRef, writer.chunk().Ref(name))
+                           .Set(wire::Shape::kLocalBytesTotal, local_bytes)
                            .Set(wire::Shape::kStream, stream),
                        event);
     written[static_cast<int>(kind)].push_back(
         {name,
-         {stream, static_cast<uint64_t>(*event.start_ns), *event.duration_ns, *event.bytes,
-          event.correlation_id, event.address, event.graph_node_id, event.cuda_event_id,
-          event.payload}});
+         {stream, local_bytes, static_cast<uint64_t>(*event.start_ns), *event.duration_ns,
+          *event.bytes, event.correlation_id, event.address, event.graph_node_id,
+          event.cuda_event_id, event.payload}});
     writer.CutIfFull();
     if (random() % 20'000 == 0) writer.Cut(/*last=*/false);
   }
@@ -71,8 +73,8 @@ TEST(RoundTrip, KeepsEveryValueOfRandomEvents) {
         const v1::Shape& shape = batch.shapes[batch.shape[i]];
         read[batch.kind].push_back(
             {batch.NameOf(shape),
-             {shape.stream(), at(batch.start_ns), at(batch.duration_ns), at(batch.bytes),
-              at(batch.correlation_id), at(batch.address), at(batch.graph_node_id),
+             {shape.stream(), shape.local_bytes_total(), at(batch.start_ns), at(batch.duration_ns),
+              at(batch.bytes), at(batch.correlation_id), at(batch.address), at(batch.graph_node_id),
               at(batch.cuda_event_id), at(batch.payload)}});
       }
     };

@@ -28,6 +28,23 @@ TEST(Gaps, SplitOneGapAmongItsCauses) {
                                                      {"Launch overhead", 4 * kUs}}));
 }
 
+TEST(Gaps, AreAllExplainedWhenThreadsShareThem) {
+  constexpr int kGaps = 300'000;
+  Scene scene;
+  scene.Kernel("a", kUs).Repeat(kGaps, [](Scene& s) { s.Host(3 * kUs).Kernel("a", kUs); });
+  EXPECT_EQ(scene.Report("gaps", "total_ns"), (Cells{{"Host busy outside CUDA", 2 * kUs * kGaps},
+                                                     {"Launch overhead", 4 * kUs * kGaps}}));
+}
+
+TEST(Intervals, AreCutAtAWindowsEdges) {
+  const Intervals all = {{0, 10}, {20, 30}, {40, 50}, {60, 70}};
+  EXPECT_EQ(Clip(all, {25, 45}), (Intervals{{25, 30}, {40, 45}}));
+  EXPECT_EQ(SharedNs(all, {25, 45}), 10);
+  EXPECT_EQ(Clip(all, {10, 20}), Intervals());
+  EXPECT_EQ(Clip(all, {25, 25}), Intervals());
+  EXPECT_EQ(SharedNs(all, {25, 25}), 0);
+}
+
 TEST(Gaps, CallASlowFirstLaunchModuleLoading) {
   Scene scene;
   scene.Repeat(8, [](Scene& s) { s.Kernel("a", 4 * kUs); });

@@ -9,10 +9,9 @@ namespace prof {
 // Grows faster than a vector would, to copy less. Room that is never used costs no memory.
 template <typename Item>
 void MakeRoom(std::vector<Item>& list, size_t more) {
-  constexpr size_t kLargeBytes = size_t{1} << 30;
+  constexpr size_t kVeryMany = size_t{1} << 24;
   const size_t needed = list.size() + more;
-  if (needed > list.capacity())
-    list.reserve(needed * sizeof(Item) < kLargeBytes ? 4 * needed : needed + needed / 2);
+  if (needed > list.capacity()) list.reserve(needed < kVeryMany ? 4 * needed : needed + needed / 2);
 }
 
 // A stable merge sort that moves only what is out of place.
