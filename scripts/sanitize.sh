@@ -20,7 +20,7 @@ run() { setarch "$(uname -m)" -R "$@"; }
 # The tests whose programs are all built with the sanitizer; a sanitized library cannot go into others.
 tests='^(Nvtx|Linking|Process|Faults|Capture|Service|Counters)[./]'
 # Their allocators are not safe across a fork() with threads.
-others='Python|AnotherProtobuf|TheExample|Fork|TheCollectorWrites'
+others='Python|AnotherProtobuf|TheExample|ApplicationOnly|Fork|TheCollectorWrites'
 
 recorder=(prof_library prof-probe host linked_host sim_cupti sim_cupti_12)
 # What libprof and the simulated GPU never free, they keep on purpose.
