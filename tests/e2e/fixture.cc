@@ -67,7 +67,9 @@ Outcome EndToEnd::Exec(const Words& argv, const Variables& variables) const {
 }
 
 Outcome EndToEnd::Prof(Words arguments, const Variables& variables) const {
-  arguments.insert(arguments.begin(), kProf);
+  // A sanitized prof would inject the sanitized library, which ordinary programs cannot load.
+  const bool records = !arguments.empty() && arguments[0] == "run";
+  arguments.insert(arguments.begin(), records ? kBuild + "/bin/prof" : kProf);
   return Exec(arguments, variables);
 }
 
