@@ -67,9 +67,9 @@ Outcome EndToEnd::Exec(const Words& argv, const Variables& variables) const {
 }
 
 Outcome EndToEnd::Prof(Words arguments, const Variables& variables) const {
-  // A sanitized prof would inject the sanitized library, which ordinary programs cannot load.
-  const bool records = !arguments.empty() && arguments[0] == "run";
-  arguments.insert(arguments.begin(), records ? kBuild + "/bin/prof" : kProf);
+  // These use the library and the helper beside prof, which must be built as the programs are.
+  const bool records = !arguments.empty() && (arguments[0] == "run" || arguments[0] == "metrics");
+  arguments.insert(arguments.begin(), records ? kRecorderBuild + "/bin/prof" : kProf);
   return Exec(arguments, variables);
 }
 
