@@ -5,7 +5,8 @@ add_library(scenarios OBJECT
   programs/fault_scenarios.cc
   programs/nvtx_scenarios.cc
   programs/process_scenarios.cc
-  programs/scenario.cc)
+  programs/scenario.cc
+  programs/shallow_dlopen.cc)
 target_link_libraries(scenarios PUBLIC sim_cuda Threads::Threads ${CMAKE_DL_LIBS})
 
 add_executable(host)
@@ -16,6 +17,8 @@ target_link_libraries(linked_host PRIVATE scenarios prof::prof)
 
 if(PROF_SANITIZE)
   target_compile_definitions(scenarios PRIVATE PROF_SANITIZED)
+  target_sources(prof-probe PRIVATE programs/shallow_dlopen.cc)
+  target_compile_definitions(prof-probe PRIVATE PROF_SANITIZED)
   return()
 endif()
 

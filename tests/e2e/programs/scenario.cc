@@ -8,16 +8,6 @@
 #include <map>
 #include <thread>
 
-#ifdef PROF_SANITIZED
-// NVIDIA's libcupti asks for RTLD_DEEPBIND, which the sanitizers refuse.
-// NOLINTNEXTLINE(bugprone-reserved-identifier)
-extern "C" void* __interceptor_dlopen(const char* path, int flags);
-extern "C" __attribute__((visibility("default"))) void* dlopen(const char* path,
-                                                               int flags) noexcept {
-  return __interceptor_dlopen(path, flags & ~RTLD_DEEPBIND);
-}
-#endif
-
 namespace scenario {
 namespace {
 
