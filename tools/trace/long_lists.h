@@ -11,7 +11,7 @@ template <typename Item>
 void MakeRoom(std::vector<Item>& list, size_t more) {
   constexpr size_t kVeryMany = size_t{1} << 24;
   const size_t needed = list.size() + more;
-  if (needed > list.capacity()) list.reserve(needed < kVeryMany ? 4 * needed : needed + needed / 2);
+  if (needed > list.capacity()) list.reserve(needed < kVeryMany ? 4 * needed : 2 * needed);
 }
 
 // A stable merge sort that moves only what is out of place.
