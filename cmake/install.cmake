@@ -2,8 +2,24 @@
 include(CMakePackageConfigHelpers)
 
 install(FILES proto/trace.proto DESTINATION ${CMAKE_INSTALL_DATADIR}/libprof)
-install(FILES README.md LD_PRELOAD.md DESTINATION ${CMAKE_INSTALL_DOCDIR})
-install(DIRECTORY docs DESTINATION ${CMAKE_INSTALL_DOCDIR})
+install(FILES docs/report.png DESTINATION ${CMAKE_INSTALL_DOCDIR}/docs)
+
+# The manual, in which a link to a source file becomes that file's path.
+file(GLOB pages RELATIVE ${PROJECT_SOURCE_DIR} CONFIGURE_DEPENDS *.md docs/*.md)
+foreach(page IN LISTS pages)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${page})
+  file(READ ${page} text)
+  string(REGEX REPLACE "\\[([^]]*)\\]\\(\\.\\./([a-z][^)]*)\\)" "\\1 (`\\2` in the source)" text "${text}")
+  file(WRITE ${PROJECT_BINARY_DIR}/generated/manual/${page} "${text}")
+endforeach()
+install(DIRECTORY ${PROJECT_BINARY_DIR}/generated/manual/ TYPE DOC)
+install(FILES examples/rules.toml DESTINATION ${CMAKE_INSTALL_DOCDIR}/examples)
+
+# The terms of the libraries that are compiled in, where the system has them.
+foreach(package libcli11-dev libiberty-dev libprotozero-dev libxxhash-dev libzstd-dev nlohmann-json3-dev)
+  file(REAL_PATH /usr/share/doc/${package}/copyright terms)
+  install(FILES ${terms} DESTINATION ${CMAKE_INSTALL_DOCDIR}/licenses RENAME ${package} OPTIONAL)
+endforeach()
 
 # Installs what `prof ARGS...` prints.
 function(install_output_of_prof folder name)

@@ -13,23 +13,29 @@ name=libprof-$(build/bin/prof --version | cut -d' ' -f2)-linux-$(uname -m)
 tree=$out/$name
 cmake --install build --prefix "$tree" --strip >/dev/null
 
-# Everything but glibc, with the terms of each library that is copied or linked in.
-mkdir -p "$tree/lib/prof" "$tree/share/doc/libprof/licenses"
-packages=(libcli11-dev libiberty-dev libprotozero-dev libxxhash-dev nlohmann-json3-dev)
+# Everything but glibc, with each library's terms and the version whose source it was built from.
+licenses=$tree/share/doc/libprof/licenses
+mkdir -p "$tree/lib/prof" "$licenses"
+# shellcheck source=/dev/null
+echo "The libraries in lib/prof are built from these source packages of $(. /etc/os-release && echo "$PRETTY_NAME"):" \
+  >"$licenses/SOURCES"
 while read -r library; do
   cp -L "$library" "$tree/lib/prof"
-  packages+=("$(dpkg-query -S "*/$(basename "$library")" | head -n 1 | cut -d: -f1)")
-done < <(ldd build/bin/prof | awk '$3 ~ /^\// { print $3 }' | grep -Ev '/(libc|libm|libdl|libpthread|librt)\.so')
-for package in "${packages[@]}"; do
-  cp -L "/usr/share/doc/$package/copyright" "$tree/share/doc/libprof/licenses/$package"
-done
+  package=$(dpkg-query -S "*/$(basename "$library")" | head -n 1 | cut -d: -f1)
+  cp -L "/usr/share/doc/$package/copyright" "$licenses/$package"
+  dpkg-query -W -f '${source:Package} ${source:Version}\n' "$package"
+done < <(ldd build/bin/prof | awk '$3 ~ /^\// { print $3 }' | grep -Ev '/(libc|libm|libdl|libpthread|librt)\.so') |
+  sort -u >>"$licenses/SOURCES"
+cp -rL /usr/share/common-licenses "$licenses"
 
 # conda-forge's C++ runtime, where ./dev has fetched it, runs on an older glibc than the system's.
 if [[ -f .deps/runtime/.complete ]]; then
   for library in libstdc++.so.6 libgcc_s.so.1; do
     strip -o "$tree/lib/prof/$library" ".deps/runtime/lib/$library"
   done
-  cp .deps/runtime/share/licenses/libstdc++/* "$tree/share/doc/libprof/licenses"
+  cp .deps/runtime/share/licenses/libstdc++/* "$licenses"
+  echo "libstdc++ and libgcc_s are instead conda-forge's $(basename .deps/runtime/conda-meta/libstdcxx-*.json .json)" \
+    >>"$licenses/SOURCES"
 fi
 
 newest_glibc() { objdump -p "$@" | grep -o 'GLIBC_2\.[0-9]*' | cut -d_ -f2 | sort -V | tail -n 1; }

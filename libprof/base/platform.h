@@ -19,8 +19,7 @@ int64_t ProcessAgeNs();
 // The absolute path of the loaded object that holds `address`, or "".
 std::string ObjectPath(const void* address);
 
-// Everything before the last slash, and everything after it.
+// Everything before the last slash.
 std::string FolderOf(const std::string& path);
-std::string FileNameOf(const std::string& path);
 
 }  // namespace prof

@@ -39,7 +39,13 @@ def run(*words, **variables):
 
 def in_turn(rounds, *commands):
     """Gives each command's run of median time."""
-    runs = [[run(*words) for words in commands] for _ in range(rounds)]
+    def warmed(words):
+        # A virtual machine takes back memory that has lain free, so that
+        # otherwise a command's time would depend on the one before.
+        run(*words)
+        return run(*words)
+
+    runs = [[warmed(words) for words in commands] for _ in range(rounds)]
     return [sorted(each, key=lambda one: one.seconds)[rounds // 2]
             for each in zip(*runs)]
 

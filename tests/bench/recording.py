@@ -119,6 +119,5 @@ def soak(folder):
     """The program fails unless memory is flat and every event is counted."""
     result = json.loads(run(PROGRAMS / "soak").out)
     yield row("Memory in a flood of 100M events",
-              f"{result['dropped'] / result['produced']:.0%} dropped",
-              "the same program", max(result["peaks_mib"]), " MiB more",
+              "", "the same program", max(result["peaks_mib"]), " MiB more",
               most=64)

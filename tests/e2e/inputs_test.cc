@@ -141,6 +141,16 @@ TEST_F(Inputs, QueriesRunOnTheFamiliarTablesAndOnlyRead) {
   EXPECT_TRUE(std::filesystem::is_empty(folder_.path()));
 }
 
+TEST_F(Inputs, AFolderThatHoldsARankTwiceSaysSo) {
+  const auto record = [&](const char* rank) {
+    Prof({"run", "-o", "job/", kHost, "Kernels", "k"}, {{"RANK", rank}});
+    return Prof({"stats", "job"}).err;
+  };
+  record("0");
+  EXPECT_THAT(record("1"), ::testing::Not(HasSubstr("runs of one program")));
+  EXPECT_THAT(record("1"), HasSubstr("job holds 2 runs of one program"));
+}
+
 TEST_F(Inputs, AnExportKeepsModeLossAndCounters) {
   Prof({"run", "-o", "api", "--mode", "api", kHost, "Kernels", "k"});
   Prof({"run", "-o", "sol", "--sol", kHost, "Kernels", "copy"});

@@ -58,6 +58,9 @@ strays=$(ldd moved/bin/prof moved/libexec/* moved/lib/*.so | grep '=>' | grep -E
 [[ -z $strays ]] || fail "the tarball lacks $strays"
 [[ -z $(find moved -name 'libcu*' -o -name '*sim*' -not -name '*simdjson*') ]] || fail "the simulated GPU is installed"
 expect 'message Chunk' cat moved/share/libprof/trace.proto
+while read -r terms; do
+  [[ -s moved/share/doc/libprof/licenses/common-licenses/$terms ]] || fail "the tarball lacks the text of $terms"
+done < <(grep -rhoP '/usr/share/common-licenses/\K[\w.-]*\w' moved/share/doc/libprof/licenses)
 if grep -qx 'VERSION_CODENAME=bookworm' /etc/os-release && [[ -f $source/.deps/runtime/.complete ]]; then
   while read -r line; do
     expect "${line#* }" grep "\`${line%% *}\` needs" "$source/docs/install.md"
@@ -73,6 +76,8 @@ completing='source moved/share/bash-completion/completions/prof.bash
 expect '^analyze$' bash -c "$completing" - prof an
 expect '^--fail-over$' bash -c "$completing" - prof diff --fail-o
 expect '^perfetto pprof$' bash -c "$completing" - prof export --to p
+expect '^launches longest-gaps$' bash -c "$completing" - prof stats run --report l
+expect '^snapshot$' bash -c "$completing" - prof ctl 42 sn
 expect '^--to perfetto$' fish --no-config -c \
   'source moved/share/fish/vendor_completions.d/prof.fish; echo --to (complete -C "prof export --to pe" | cut -f1)'
 # shellcheck disable=SC2016

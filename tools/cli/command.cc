@@ -5,6 +5,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
+#include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
 #include "proto/options.h"
 #include "proto/spelling.h"
@@ -88,8 +89,10 @@ int ParseAndRun(const Command& command, std::vector<std::string> words) {
   app.get_formatter()->column_width(34);
   app.footer("Examples:\n" + command.examples);
   Arguments arguments;
+  // The parser allows no space in a name.
+  const std::string operands = absl::StrReplaceAll(command.operand_name, {{" ", "_"}});
   if (command.operands != Command::Operands::kNone) {
-    app.add_option(command.operand_name, command.operand_help)
+    app.add_option(operands, command.operand_help)
         ->type_name("")
         ->expected(1, -1)
         ->allow_extra_args();
@@ -104,7 +107,7 @@ int ParseAndRun(const Command& command, std::vector<std::string> words) {
     std::ranges::reverse(words);
     app.parse(words);
     if (command.operands == Command::Operands::kSome) {
-      arguments.operands = app.get_option(command.operand_name)->results();
+      arguments.operands = app.get_option(operands)->results();
     }
     problem = Collect(command, app, arguments);
   } catch (const CLI::CallForHelp&) {

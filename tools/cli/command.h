@@ -24,6 +24,8 @@ struct Flag {
   std::vector<std::string> choices;
   // With this flag, the command needs no operand.
   bool standalone = false;
+  // For completion, where any value is allowed.
+  std::vector<std::string> suggestions;
 };
 
 struct Arguments {
@@ -43,8 +45,11 @@ struct Command {
   std::string name;
   std::string summary;
   Operands operands = Operands::kSome;
+  // As the synopsis has them.
   std::string operand_name;
   std::string operand_help;
+  // For completing the second operand.
+  std::vector<std::string> verbs;
   std::vector<Flag> flags;
   std::string examples;
   // Returns the exit status.

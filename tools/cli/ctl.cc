@@ -74,7 +74,8 @@ Command CtlCommand() {
   Command command;
   command.name = "ctl";
   command.summary = "Control a running process that has --control";
-  command.operand_name = "PID_VERB";
+  command.operand_name = "PID VERB";
+  command.verbs = {"start", "stop", "snapshot", "status"};
   command.operand_help = "a pid, then start, stop, snapshot or status";
   command.flags = {{"output", "FILE", "Where a snapshot goes", 'o'}, FormatFlag()};
   command.examples =

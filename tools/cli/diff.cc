@@ -110,8 +110,8 @@ Command DiffCommand() {
        {"fail-over", "PCT", "Exit with 3 if a kernel or range that matters is slower by more"},
        {"all", "", "Show every row of a table"},
        ExactNamesFlag()});
-  command.operand_name = "RUNS";
-  command.operand_help = "OLD and NEW: each a trace, folder, -o NAME or export";
+  command.operand_name = "OLD NEW";
+  command.operand_help = "each a trace, folder, -o NAME or export";
   command.examples =
       "  prof diff before after\n"
       "  prof diff main.sqlite branch --fail-over 5 --format markdown\n";

@@ -16,6 +16,7 @@ std::string Roff(const std::string& text) {
 // The words that a flag takes, if it takes one of a few, with spaces between.
 std::string ChoicesOf(const Flag& flag) {
   if (!flag.choices.empty()) return absl::StrJoin(flag.choices, " ");
+  if (!flag.suggestions.empty()) return absl::StrJoin(flag.suggestions, " ");
   const bool listed = flag.value_name.find('|') != std::string::npos;
   return listed ? absl::StrReplaceAll(flag.value_name, {{"|", " "}}) : "";
 }
@@ -38,6 +39,9 @@ std::string BashCompletions(const std::vector<Command>& commands) {
                       ChoicesOf(flag), "' ;;\n");
     }
     flags += "' ;;\n";
+    if (!command.verbs.empty())
+      absl::StrAppend(&flags, "    ", command.name, ":[0-9]*:*) words='",
+                      absl::StrJoin(command.verbs, " "), "' ;;\n");
   }
   return absl::StrCat(R"(_prof() {
   local word=${COMP_WORDS[COMP_CWORD]} before=${COMP_WORDS[COMP_CWORD - 1]} words=
@@ -71,6 +75,8 @@ std::string ZshCompletions(const std::vector<Command>& commands) {
                                 ? absl::StrCat("*--", flag.name, "[", help, "]")
                                 : absl::StrCat("*--", flag.name, "=[", help, "]:value:", action));
     }
+    if (!command.verbs.empty())
+      absl::StrAppend(&cases, " \\\n    '2:verb:(", absl::StrJoin(command.verbs, " "), ")'");
     cases += " \\\n    '*:file:_files' ;;\n";
   }
   return absl::StrCat("#compdef prof\nif ((CURRENT == 2)); then\n  local -a verbs\n  set -A verbs",
@@ -85,6 +91,9 @@ std::string FishCompletions(const std::vector<Command>& commands) {
   for (const Command& command : commands) {
     absl::StrAppend(&text, "complete -c prof -f -n __fish_use_subcommand -a ", command.name, " -d ",
                     SingleQuoted(command.summary), "\n");
+    if (!command.verbs.empty())
+      absl::StrAppend(&text, "complete -c prof -f -n '__fish_seen_subcommand_from ", command.name,
+                      "' -a ", SingleQuoted(absl::StrJoin(command.verbs, " ")), "\n");
     for (const Flag& flag : command.flags) {
       absl::StrAppend(&text, "complete -c prof -n '__fish_seen_subcommand_from ", command.name,
                       "' -l ", flag.name,
@@ -109,6 +118,10 @@ prof \- record CUDA programs, and say what to fix first
 .B prof
 .I COMMAND
 .RI [ OPTIONS ]
+.br
+.B prof
+.BR \-\-help " | " \-\-version " | " \-\-completions
+.I SHELL
 .SH DESCRIPTION
 .B prof run
 records a program's kernels, copies, calls, NVTX ranges and counters.
@@ -134,16 +147,18 @@ The other commands read those traces, PyTorch's, and Nsight's exports.
   return text + R"(.SH ENVIRONMENT
 .TP
 .B LIBPROF_*
-Each option of
+The options of
 .B prof run
-is also a variable, as LIBPROF_BUFFER_SIZE, which a preloaded libprof.so reads.
+are also variables, as LIBPROF_BUFFER_SIZE for \-\-buffer\-size, which a preloaded libprof.so reads.
+Only \-\-top and application replay need
+.BR "prof run" .
 .TP
 .B PROF_THREADS
 The number of threads to read traces with. By default, one for each core.
 .SH EXIT STATUS
 0 when done, 1 for unusable input, 2 for wrong usage, and 3 when a gate trips.
 .B prof run
-passes on its command's status.
+passes on its command's status, or exits with 127 or 126 if that is missing or cannot be run.
 .SH SEE ALSO
 The manual in share/doc/libprof, under the prefix that holds bin/prof.
 )";

@@ -154,6 +154,10 @@ Command RunCommand() {
     if (spec.help.empty()) continue;
     command.flags.push_back({std::string(spec.name), std::string(spec.value_name),
                              std::string(spec.help), LetterOf(spec.name)});
+    std::vector<std::string>& suggestions = command.flags.back().suggestions;
+    if (spec.name == "section") suggestions = SectionNames();
+    if (spec.name == "trace") suggestions = {"cuda", "nvtx", "cuda,nvtx", "cuda,nvtx,osrt"};
+    if (spec.name.ends_with("backtrace")) suggestions = {"cuda", "nvtx", "cuda,nvtx"};
   }
   command.flags.push_back(
       {.name = "list-sections", .help = "List the sections, and exit", .standalone = true});

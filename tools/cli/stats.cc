@@ -127,13 +127,15 @@ int PrintStats(const Arguments& arguments) {
 }
 
 Command StatsCommand() {
-  Command command = ReaderCommand(
-      "stats", "Print where the time went",
-      {{"report", "R,...",
-        "Any of " + absl::StrJoin(ReportNames(), ", ") + ", or all (default: those up to osrt)",
-        'r'},
-       FormatFlag(),
-       ExactNamesFlag()});
+  Command command = ReaderCommand("stats", "Print where the time went",
+                                  {{.name = "report",
+                                    .value_name = "R,...",
+                                    .help = "Any of " + absl::StrJoin(ReportNames(), ", ") +
+                                            ", or all (default: those up to osrt)",
+                                    .letter = 'r',
+                                    .suggestions = ReportNames()},
+                                   FormatFlag(),
+                                   ExactNamesFlag()});
   command.examples =
       "  prof stats train\n"
       "  prof stats train --report gaps,steps --from 2s\n"

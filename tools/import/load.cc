@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <filesystem>
+#include <map>
 #include <set>
 
 #include "absl/strings/str_cat.h"
@@ -90,7 +91,7 @@ class Loader {
     const fs::file_status status = fs::status(input, error);
     const std::vector<std::string> in_folder =
         fs::is_directory(status) ? FilesIn(input) : std::vector<std::string>();
-    if (!in_folder.empty()) return ReadFound(in_folder);
+    if (!in_folder.empty()) return ReadFolder(input, in_folder);
     // `prof run ./app` names its traces after the program, which is then there too.
     if (fs::exists(status) && Recognize(input) != nullptr) return ReadFile(input);
 
@@ -160,6 +161,28 @@ class Loader {
     }
     std::ranges::sort(paths);
     return paths;
+  }
+
+  absl::Status ReadFolder(const std::string& folder, const std::vector<std::string>& paths) {
+    const size_t first = recording_.processes.size();
+    absl::Status status = ReadFound(paths);
+    // Each rank may have a `prof run` of its own, but only one.
+    std::map<std::tuple<std::string, std::string, uint32_t>, std::set<std::string>> runs;
+    size_t most = 0;
+    for (const Process& process : std::span(recording_.processes).subspan(first)) {
+      const v1::Process& identity = process.identity;
+      if (!identity.has_run_id()) continue;
+      auto& ids =
+          runs[{identity.has_rank() ? "" : identity.host(), identity.program(), identity.rank()}];
+      ids.insert(identity.run_id());
+      most = std::max(most, ids.size());
+    }
+    if (most > 1) {
+      recording_.notes.push_back(absl::StrCat(folder, " holds ", most,
+                                              " runs of one program, which are read as one job; "
+                                              "the NAME given to -o reads only the latest"));
+    }
+    return status;
   }
 
   // One rank that died before its first chunk must not hide the others.

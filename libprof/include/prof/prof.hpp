@@ -3,6 +3,10 @@
 #ifndef PROF_PROF_HPP_
 #define PROF_PROF_HPP_
 
+#if __cplusplus < 201703L
+#error "prof.hpp needs C++17 or later; prof.h does not"
+#endif
+
 #include <atomic>
 #include <functional>
 #include <mutex>
