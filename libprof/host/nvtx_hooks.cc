@@ -5,7 +5,6 @@
 #include <atomic>
 #include <optional>
 #include <type_traits>
-#include <utility>
 
 #include "libprof/base/guard.h"
 #include "libprof/host/nvtx_attributes.h"
@@ -29,47 +28,55 @@ std::atomic<const NvtxOwner*> owner = nullptr;
 std::atomic<uint64_t> last_range_id = 0;
 constinit thread_local ThreadState this_thread{};
 
-// Holds `&this_thread` while the thread has a log. Reading it is quicker than naming a
-// thread_local, which after any dlopen() takes a slow path in glibc before 2.39. And unlike a
-// thread_local's, its destructor does not run in exit(), before the exit handlers that may still
-// use NVTX.
-pthread_key_t state_key;
+// A key rather than a thread_local's destructor, which also runs in exit(), before the exit
+// handlers that may still use NVTX. Only its destructor may read it: a value that is set late in a
+// thread's exit is inherited by the next thread on that stack.
+pthread_key_t retirement_key;
 
-bool MakeStateKey() {
-  const auto retire = [](void* /*state*/) { std::exchange(this_thread.log, nullptr)->Retire(); };
-  static const bool kMade = pthread_key_create(&state_key, retire) == 0;
+bool MakeRetirementKey() {
+  const auto retire = [](void* log) {
+    this_thread.log = nullptr;
+    std::atomic_signal_fence(std::memory_order_seq_cst);
+    static_cast<NvtxThread*>(log)->Retire();
+  };
+  static const bool kMade = pthread_key_create(&retirement_key, retire) == 0;
   return kMade;
 }
 
-// Returns null if the thread still has no log.
-[[gnu::noinline]] ThreadState* OpenLog(std::optional<wire::EventKind> lost) noexcept {
+ThreadState& ThisThread() {
+  ThreadState* state = &this_thread;
+  // GCC would otherwise call __tls_get_addr() again for every use.
+  asm("" : "+r"(state));
+  return *state;
+}
+
+// Returns whether the thread now has a log.
+[[gnu::noinline]] bool OpenLog(ThreadState& state, std::optional<wire::EventKind> lost) noexcept {
   NvtxSource* source = owner.load(std::memory_order_acquire)->source();
-  if (source == nullptr || (!source->recording() && !source->has_triggers())) return nullptr;
-  ThreadState& state = this_thread;
+  if (source == nullptr || (!source->recording() && !source->has_triggers())) return false;
   if (!state.busy) {
     state.busy = true;
     std::atomic_signal_fence(std::memory_order_seq_cst);
     Guarded([&] {
+      // A signal handler may have been here first.
+      if (state.log != nullptr) return;
       state.source = source;
-      if (state.log == nullptr) state.log = source->AddThread();
-      pthread_setspecific(state_key, &state);
+      state.log = source->AddThread();
+      pthread_setspecific(retirement_key, state.log);
     });
     std::atomic_signal_fence(std::memory_order_seq_cst);
     state.busy = false;
   }
-  if (state.log != nullptr) return &state;
-  if (source->recording() && lost) source->CountLost(*lost);
-  return nullptr;
+  if (state.log == nullptr && source->recording() && lost) source->CountLost(*lost);
+  return state.log != nullptr;
 }
 
 // Calls `use(source, log)` and returns its result, or `fallback` if the thread has no log.
 // `lost` is what to count if the call should have been recorded and could not be.
 template <typename Result, typename Use>
 Result WithLog(std::optional<wire::EventKind> lost, Result fallback, Use use) noexcept {
-  auto* found = static_cast<ThreadState*>(pthread_getspecific(state_key));
-  if (found == nullptr) found = OpenLog(lost);
-  if (found == nullptr) return fallback;
-  ThreadState& state = *found;
+  ThreadState& state = ThisThread();
+  if (state.log == nullptr && !OpenLog(state, lost)) return fallback;
 
   std::optional<Result> result;
   if (!state.busy) {
@@ -211,7 +218,7 @@ class FunctionTable {
 bool InstallNvtxHooks(NvtxGetExportTableFunc_t get_export_table, const NvtxOwner& hooks_owner) {
   const auto* callbacks =
       static_cast<const NvtxExportTableCallbacks*>(get_export_table(NVTX_ETID_CALLBACKS));
-  if (callbacks == nullptr || !MakeStateKey()) return false;
+  if (callbacks == nullptr || !MakeRetirementKey()) return false;
   owner = &hooks_owner;
 
   using Ex = nvtxEventAttributes_t;
@@ -255,7 +262,7 @@ bool InstallNvtxHooks(NvtxGetExportTableFunc_t get_export_table, const NvtxOwner
 void ForgetNvtxThreadAfterFork() {
   if (this_thread.log == nullptr) return;
   this_thread = {};
-  pthread_setspecific(state_key, nullptr);
+  pthread_setspecific(retirement_key, nullptr);
 }
 
 }  // namespace prof

@@ -1,5 +1,6 @@
 #include "libprof/record/buffer_pool.h"
 
+#include <algorithm>
 #include <cstdlib>
 #include <cstring>
 
@@ -7,6 +8,7 @@ namespace prof {
 namespace {
 
 constexpr uint32_t kAcquisitionsPerDemand = 8;
+constexpr size_t kBuffersAhead = 64;
 
 uint64_t WithTop(uint64_t previous, uint32_t index) { return ((previous >> 32) + 1) << 32 | index; }
 
@@ -16,19 +18,38 @@ BufferPool::BufferPool(size_t bytes, std::function<void()> on_demand)
     : on_demand_(std::move(on_demand)),
       buffers_(bytes / kBufferBytes),
       by_address_(2 * buffers_.size() + 1) {
-  for (Buffer& buffer : buffers_) {
-    // Its pages are not touched until it is used.
-    buffer.data = static_cast<std::byte*>(std::calloc(1, kBufferBytes));
-    if (buffer.data == nullptr) break;
-    size_t slot = FirstSlotOf(buffer.data);
-    while (by_address_[slot] != nullptr) slot = (slot + 1) % by_address_.size();
-    by_address_[slot] = &buffer;
-    PushFree(&buffer);
-  }
+  for (size_t i = buffers_.size(); i > 0; --i) PushFree(&buffers_[i - 1]);
+  AllocateAhead();
 }
 
 BufferPool::~BufferPool() {
-  for (const Buffer& buffer : buffers_) std::free(buffer.data);
+  for (const Buffer& buffer : buffers_)
+    std::free(buffer.ahead == &buffer ? buffer.data : buffer.ahead.load());
+}
+
+void BufferPool::AllocateAhead() {
+  const size_t first = ever_used_;
+  for (size_t i = first; i < std::min(first + kBuffersAhead, buffers_.size()); ++i) {
+    if (buffers_[i].ahead != nullptr) continue;
+    void* memory = std::calloc(1, kBufferBytes);
+    void* none = nullptr;
+    if (!buffers_[i].ahead.compare_exchange_strong(none, memory)) std::free(memory);
+  }
+}
+
+bool BufferPool::PutToFirstUse(Buffer& buffer) {
+  void* memory = buffer.ahead.exchange(&buffer);
+  if (memory == nullptr) memory = std::calloc(1, kBufferBytes);
+  if (memory == nullptr) {
+    buffer.ahead = nullptr;
+    return false;
+  }
+  buffer.data = static_cast<std::byte*>(memory);
+  ++ever_used_;
+  for (size_t slot = FirstSlotOf(memory);; slot = (slot + 1) % by_address_.size()) {
+    Buffer* vacant = nullptr;
+    if (by_address_[slot].compare_exchange_strong(vacant, &buffer)) return true;
+  }
 }
 
 Buffer* BufferPool::Acquire(size_t leave) {
@@ -44,6 +65,10 @@ Buffer* BufferPool::Acquire(size_t leave) {
     buffer = &buffers_[static_cast<uint32_t>(top)];
   } while (!free_top_.compare_exchange_weak(top, WithTop(top, buffer->next_free)));
 
+  if (buffer->data == nullptr && !PutToFirstUse(*buffer)) {
+    PushFree(buffer);
+    return nullptr;
+  }
   if (++acquisitions_ % kAcquisitionsPerDemand == 0) on_demand_();
   return buffer;
 }

@@ -20,10 +20,12 @@ struct alignas(64) Buffer {
 
   // The pool's own.
   std::atomic<uint32_t> next_free = 0;
+  // Memory that waits to become `data`. Once there is `data`, it points to this Buffer.
+  std::atomic<void*> ahead = nullptr;
 };
 
 // Lends fixed-size, zeroed buffers. Thread-safe and lock-free. The most recently used buffer goes
-// out first, and nothing allocates after construction.
+// out first, and each is allocated only shortly before its first use.
 //
 // Each is a block of its own from calloc(): a host that takes over CUPTI's callbacks is handed our
 // buffers, and may well free() them.
@@ -32,6 +34,9 @@ class BufferPool {
   // `on_demand` is called every few acquisitions, on the acquiring thread, and must not block.
   BufferPool(size_t bytes, std::function<void()> on_demand);
   ~BufferPool();
+
+  // Allocates the next 2 MiB, so that Acquire() need not unless a burst outruns it.
+  void AllocateAhead();
 
   // Returns null unless `leave` buffers would still be free afterwards.
   Buffer* Acquire(size_t leave);
@@ -46,13 +51,16 @@ class BufferPool {
   size_t free_count() const { return free_count_; }
 
  private:
+  bool PutToFirstUse(Buffer& buffer);
   void PushFree(Buffer* buffer);
   size_t FirstSlotOf(const void* data) const;
 
   const std::function<void()> on_demand_;
   std::vector<Buffer> buffers_;
   // A hash table by address, with linear probing, that is never more than half full.
-  std::vector<Buffer*> by_address_;
+  std::vector<std::atomic<Buffer*>> by_address_;
+  // Buffers come into use in order.
+  std::atomic<size_t> ever_used_ = 0;
   std::atomic<size_t> free_count_ = 0;
   // The top buffer's index in the low half; in the high half, a count of changes that defeats ABA.
   std::atomic<uint64_t> free_top_ = 0;

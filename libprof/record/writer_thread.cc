@@ -12,9 +12,10 @@ constexpr int64_t kWaitNs = 5 * kSecondNs;
 
 }  // namespace
 
-MaybeError WriterThread::Start(std::vector<EventSource*> sources) {
+MaybeError WriterThread::Start(BufferPool& pool, std::vector<EventSource*> sources) {
   sources_ = std::move(sources);
-  return worker_.Start("libprof-writer", kChunkPeriodNs, [this](bool due) {
+  return worker_.Start("libprof-writer", kChunkPeriodNs, [this, &pool](bool due) {
+    pool.AllocateAhead();
     if (due && writer_ != nullptr) writer_->sink().CatchUp();
     if (!writing_) return;
     Collect(/*checkpoint=*/due);

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "libprof/base/worker.h"
+#include "libprof/record/buffer_pool.h"
 #include "libprof/record/chunk_writer.h"
 #include "libprof/record/event_source.h"
 
@@ -17,8 +18,8 @@ class WriterThread {
  public:
   explicit WriterThread(Logbook& logbook) : logbook_(logbook) {}
 
-  // The sources must never be destroyed.
-  MaybeError Start(std::vector<EventSource*> sources);
+  // The pool and the sources must never be destroyed.
+  MaybeError Start(BufferPool& pool, std::vector<EventSource*> sources);
 
   // Asks for an early drain. Never blocks.
   void Wake() noexcept { worker_.Wake(); }

@@ -165,7 +165,7 @@ MaybeError Session::CreateMachinery() {
   });
   std::vector<EventSource*> sources = tracer->sources();
   sources.insert(sources.end(), {profiler->source(), nvtx.get(), stacks.get(), &os_calls_});
-  if (MaybeError error = writer_.Start(std::move(sources))) return error;
+  if (MaybeError error = writer_.Start(*pool, std::move(sources))) return error;
   pool_ = std::move(pool);
   stacks_ = std::move(stacks);
   cuda_.SetTracer(tracer.release(), profiler.release());

@@ -1,4 +1,6 @@
 // Long traces, and what recording costs in other things than time.
+#include <set>
+
 #include "tests/e2e/fixture.h"
 
 namespace prof::test {
@@ -37,6 +39,21 @@ TEST_F(Scale, ALaunchOrARangeNeitherAllocatesNorLocks) {
   EXPECT_EQ(Sum(Stats()["kernels"], "count"), 2001);
   // The same count does see the lock that API-only mode takes.
   EXPECT_GE(std::stoi(Record(program, {{"LIBPROF_MODE", "api"}}).out), 2000);
+}
+
+TEST_F(Scale, AnAllocatorMayUseNvtxWhileAThreadEnds) {
+  Record({kBuild + "/tests/bin/hot_path", "MarksWhileThreadsEnd"});
+  std::set<int64_t> threads;
+  for (const Json& mark : Dump("mark")) {
+    if (mark["name"] == "running") threads.insert(mark["thread"].get<int64_t>());
+  }
+  EXPECT_EQ(threads.size(), 3);
+}
+
+TEST_F(Scale, BuffersCostNoMemoryUntilTheyAreNeeded) {
+  const Outcome run = Record({kBuild + "/tests/bin/hot_path", "MeasuresTheFirstMark"},
+                             {{"LIBPROF_BUFFER_SIZE", "256M"}});
+  EXPECT_LT(std::stoi(run.out), 8 << 10);
 }
 
 TEST_F(Scale, ResultsDoNotDependOnTheThreadsEvenAfterDamage) {

@@ -14,6 +14,8 @@ __attribute__((constructor)) void KeepFreedMemory() {
   // Each batch then takes the place of the one before.
   mallopt(M_MMAP_THRESHOLD, 4 * kHugePageBytes);
   mallopt(M_TRIM_THRESHOLD, 32 * kHugePageBytes);
+  // Each arena keeps what its threads have freed.
+  mallopt(M_ARENA_MAX, 4);
 }
 
 }  // namespace

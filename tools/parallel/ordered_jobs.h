@@ -66,7 +66,8 @@ class OrderedJobs {
   }
 
  private:
-  static constexpr size_t kMostAtOnce = 32;
+  // One thread takes the results, and cannot keep up with more.
+  static constexpr size_t kMostAtOnce = 12;
 
   void RunOldest(std::unique_lock<std::mutex>& lock) {
     std::packaged_task<Result()> task = std::move(waiting_.front());

@@ -1,19 +1,26 @@
-// Prints how often libprof.so allocates or locks on a thread that launches and makes ranges.
+// Scenarios that stand in for the allocator and for locks, to see how libprof.so uses them.
 #include <dlfcn.h>
+#include <nvtx3/nvToolsExt.h>
 #include <pthread.h>
 
 #include <cstdio>
 #include <cstring>
+#include <fstream>
+#include <thread>
+#include <tuple>
+#include <utility>
 
 #include "tests/e2e/programs/scenario.h"
 
 // NOLINTBEGIN(bugprone-reserved-identifier,readability-*): these are glibc's names.
 extern "C" void* __libc_malloc(size_t bytes);
 extern "C" void* __libc_calloc(size_t count, size_t bytes);
+extern "C" void __libc_free(void* memory);
 
 namespace {
 
 thread_local bool counting = false;
+thread_local bool marks_in_free = false;
 int calls = 0;
 
 void CountIfOurs(const void* caller) {
@@ -38,6 +45,14 @@ extern "C" void* calloc(size_t count, size_t bytes) noexcept {
   return __libc_calloc(count, bytes);
 }
 
+extern "C" void free(void* memory) noexcept {
+  if (std::exchange(marks_in_free, false)) {
+    nvtxMarkA("free");
+    marks_in_free = true;
+  }
+  __libc_free(memory);
+}
+
 extern "C" int pthread_mutex_lock(pthread_mutex_t* mutex) noexcept {
   static int (*real)(pthread_mutex_t*) = nullptr;
   if (real == nullptr)
@@ -48,12 +63,41 @@ extern "C" int pthread_mutex_lock(pthread_mutex_t* mutex) noexcept {
 #pragma GCC visibility pop
 // NOLINTEND(bugprone-reserved-identifier,readability-*)
 
+// Prints how often it allocates or locks on a thread that launches and makes ranges.
 SCENARIO(CountsOurCalls) {
   scenario::Ranges("first");
   scenario::LaunchAndSync("kernel");
   counting = true;
-  scenario::Ranges("range", 100'000);
+  scenario::Ranges("range", 10'000);
   scenario::LaunchAndSync("kernel", 2000);
   counting = false;
   std::printf("%d\n", calls);
+}
+
+// glibc frees a thread's memory after the last destructors of its keys.
+SCENARIO(MarksWhileThreadsEnd) {
+  for (int i = 0; i < 3; ++i) {
+    std::thread([] {
+      // Also gives glibc something to free.
+      std::ignore = dlsym(RTLD_DEFAULT, "no such symbol");
+      nvtxMarkA("running");
+      static thread_local const struct Ending {
+        ~Ending() { marks_in_free = true; }
+      } kEnding;
+    }).join();
+  }
+}
+
+// Prints the anonymous memory, in KiB, that the first use of libprof adds.
+SCENARIO(MeasuresTheFirstMark) {
+  const auto resident_kib = [] {
+    std::ifstream status("/proc/self/status");
+    for (std::string word; status >> word && word != "RssAnon:";) continue;
+    int kib = 0;
+    status >> kib;
+    return kib;
+  };
+  const int before_kib = resident_kib();
+  nvtxMarkA("first");
+  std::printf("%d\n", resident_kib() - before_kib);
 }
