@@ -249,7 +249,7 @@ void RecordDecoder::Kernel(const CUpti_ActivityKernel9& kernel, ChunkEncoder& ch
   size_t name_bytes = 0;
   if (strings_are_valid_ && kernel.name != nullptr) {
     name_bytes = strnlen(kernel.name, kMaxSymbolBytes);
-    out.shape.Set(Field::kNameRef, chunk.Ref({kernel.name, name_bytes}));
+    out.shape.Set(Field::kNameRef, chunk.RefOfLasting({kernel.name, name_bytes}));
   }
   if (!strings_are_valid_ || name_bytes == kMaxSymbolBytes) {
     logbook_.losses().Add(wire::EventKind::kKernel, wire::LossCause::kTextCut);
@@ -284,7 +284,7 @@ void RecordDecoder::Call(const CUpti_ActivityAPI& call, ChunkEncoder& chunk, Dec
   const std::string& name =
       CallName(runtime ? CUPTI_CB_DOMAIN_RUNTIME_API : CUPTI_CB_DOMAIN_DRIVER_API, call.cbid);
   Timed(call, out);
-  out.shape.Set(Field::kNameRef, chunk.Ref(name))
+  out.shape.Set(Field::kNameRef, chunk.RefOfLasting(name))
       .Set(Field::kThread, call.threadId)
       .Set(Field::kApi, runtime ? wire::Api::kRuntime : wire::Api::kDriver)
       .Set(Field::kResult, call.returnValue);

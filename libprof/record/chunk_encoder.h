@@ -19,6 +19,13 @@ class ChunkEncoder {
  public:
   // The value of a `_ref` field. It holds until Clear().
   uint32_t Ref(std::string_view text);
+  // The same for a text that keeps its address, as CUPTI's names do: then it need not be hashed.
+  uint32_t RefOfLasting(std::string_view text) {
+    uint32_t& guess =
+        refs_by_address_[reinterpret_cast<uintptr_t>(text.data()) / 16 % refs_by_address_.size()];
+    if (guess >= strings_.size() || strings_[guess] != text) guess = Ref(text);
+    return guess;
+  }
 
   void Add(wire::EventKind kind, const Shape& shape, const Event& event);
   void NameThread(uint32_t thread, std::string_view name);
@@ -62,6 +69,7 @@ class ChunkEncoder {
   };
 
   Dictionary strings_;
+  std::array<uint32_t, 1021> refs_by_address_{};
   std::map<uint32_t, std::string> thread_names_;
   std::array<std::unique_ptr<Table>, kEventKindLimit> tables_;
   size_t memory_bytes_ = 0;
