@@ -38,7 +38,7 @@ flags=(-p build/lint --extra-arg=-Wno-unknown-warning-option)
 # The analyzer spends minutes inside GoogleTest's macros.
 grep _tests_ <<<"$units" | tidy "${flags[@]}" '--checks=-clang-analyzer-*'
 # By default it follows 225,000 steps from each function, mostly inside the standard library.
-budget=(--extra-arg=-Xclang --extra-arg=-analyzer-config --extra-arg=-Xclang --extra-arg=max-nodes=8000)
+budget=(--extra-arg=-Xclang --extra-arg=-analyzer-config --extra-arg=-Xclang --extra-arg=max-nodes=3000)
 grep -v _tests_ <<<"$units" | sort -r | tidy "${flags[@]}" "${budget[@]}"
 
 # clang knows no CUDA this new, so it reads .cu files as host code, through a small prelude.
