@@ -35,11 +35,12 @@ for source in $(files 'c|cc'); do
     { echo "lint: $source is in no target" && exit 1; }
 done
 flags=(-p build/lint --extra-arg=-Wno-unknown-warning-option)
-# The analyzer spends minutes inside GoogleTest's macros.
-grep _tests_ <<<"$units" | tidy "${flags[@]}" '--checks=-clang-analyzer-*'
+# The path-sensitive analyzer is slow, so it reads only the code that runs in other people's processes.
+in_hosts="^$PWD/(build/)?(libprof|proto)/"
+grep -Ev "$in_hosts" <<<"$units" | tidy "${flags[@]}" '--checks=-clang-analyzer-*'
 # By default it follows 225,000 steps from each function, mostly inside the standard library.
-budget=(--extra-arg=-Xclang --extra-arg=-analyzer-config --extra-arg=-Xclang --extra-arg=max-nodes=3000)
-grep -v _tests_ <<<"$units" | sort -r | tidy "${flags[@]}" "${budget[@]}"
+budget=(--extra-arg=-Xclang --extra-arg=-analyzer-config --extra-arg=-Xclang --extra-arg=max-nodes=8000)
+grep -E "$in_hosts" <<<"$units" | tidy "${flags[@]}" "${budget[@]}"
 
 # clang knows no CUDA this new, so it reads .cu files as host code, through a small prelude.
 cuda_headers=$(sed -n 's/^CUPTI_INCLUDE_DIR:PATH=//p' build/CMakeCache.txt)

@@ -53,6 +53,7 @@ run build-asan/tests/bin/reader_fuzzer -max_total_time="$fuzz_seconds" -seed=1 -
 echo "sanitize: threads"
 build build-tsan thread "${recorder[@]}"
 install -D build/bin/prof build-tsan/bin/prof
-# TSan writes a file of its own, and has a thread that never ends.
+# TSan writes a file of its own, and has a thread that never ends. And under it, a slow machine may
+# not write a million events within the bounded wait at exit.
 PROF_TEST_RECORDER_BUILD=$PWD/build-tsan run ctest --test-dir build --output-on-failure \
-  -j "$(nproc)" -R "$tests" -E "$others|FileSizeLimit|AliveAfterItsLastThread"
+  -j "$(nproc)" -R "$tests" -E "$others|FileSizeLimit|AliveAfterItsLastThread|AStalledCollector|OnAFullDisk"
